@@ -168,7 +168,7 @@ func (s *Schema) Conversions(sent, converted *jsonval.Value) (lines []string) {
 		case after == nil:
 			lines = append(lines, argumentPath(at, sent, s.names)+": null left out")
 		case before.Kind() != after.Kind():
-			lines = append(lines, fmt.Sprintf("%s: string to %s", argumentPath(at, sent, s.names), typeName(after.Kind())))
+			lines = append(lines, fmt.Sprintf("%s: string to %s", argumentPath(at, sent, s.names), after.Kind()))
 		default:
 			next := 0 // a conversion keeps the order of members
 			for i, m := range before.Children() {
@@ -185,10 +185,4 @@ func (s *Schema) Conversions(sent, converted *jsonval.Value) (lines []string) {
 	}
 	compare(nil, sent, converted)
 	return lines
-}
-
-func typeName(kind jsonval.Kind) string {
-	return map[jsonval.Kind]string{
-		jsonval.Number: "number", jsonval.Bool: "boolean", jsonval.Array: "array", jsonval.Object: "object",
-	}[kind]
 }
