@@ -24,7 +24,7 @@ func (s *Schema) Places() []Place {
 	if s.places == nil {
 		s.places = []Place{}
 		budget := 20 * maxPlaces
-		s.collectPlaces(s.root, nil, true, nil, &budget)
+		s.collectPlaces(s.root(), nil, true, nil, &budget)
 	}
 	return s.places
 }

@@ -130,7 +130,7 @@ func (s *Schema) Args(settings ...Setting) (*jsonval.Value, bool) {
 	var first *jsonval.Value
 	for attempt := range attempts {
 		b := builder{attempt: attempt, budget: 10_000}
-		args := b.value(s.root, settings, 0, 0)
+		args := b.value(s.root(), settings, 0, 0)
 		if args.Kind() != jsonval.Object {
 			continue
 		}

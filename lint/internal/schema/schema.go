@@ -25,20 +25,23 @@ const (
 
 // Schema is the schema of one tool's arguments. It is not safe for concurrent use.
 type Schema struct {
-	root      *Node
+	root      func() *Node
 	validator func() *toolschema.Schema
 	places    []Place
 }
 
 // New reads a tool's inputSchema, as the engine enforces it. A nil schema accepts anything.
-func New(root *jsonval.Value) *Schema {
-	root, _ = toolschema.Repair(root)
-	s := &Schema{root: newNode(root, "", root)}
+func New(written *jsonval.Value) *Schema {
+	// The repair waits for first use, since lint never looks into most schemas.
+	s := &Schema{root: sync.OnceValue(func() *Node {
+		root, _ := toolschema.Repair(written)
+		return newNode(root, "", root)
+	})}
 	s.validator = sync.OnceValue(func() *toolschema.Schema {
-		if root == nil {
+		if written == nil {
 			return nil
 		}
-		compiled, _ := toolschema.Shared(root)
+		compiled, _ := toolschema.Shared(written) // The engine shares its validator under this text, not the repaired one.
 		return compiled
 	})
 	return s
@@ -47,12 +50,12 @@ func New(root *jsonval.Value) *Schema {
 // Valid reports whether the engine's validator accepts the arguments.
 func (s *Schema) Valid(args *jsonval.Value) bool {
 	v := s.validator()
-	return s.root.root == nil || v != nil && v.Validate(args) == nil
+	return s.root().root == nil || v != nil && v.Validate(args) == nil
 }
 
 // At returns the node for a path.
 func (s *Schema) At(path Path) *Node {
-	node := s.root
+	node := s.root()
 	for _, step := range path {
 		node = node.Child(step)
 	}
