@@ -14,7 +14,7 @@ import (
 // clauseOptions are the fields of a clause that are not operators.
 var clauseOptions = []string{
 	"arg", "kind", "not", "optional", "ignore_case", "ancestors", "match", "except", "redirects", "sets", "writes",
-	"known_writes", "removes", "best_effort",
+	"known_writes", "removes", "best_effort", "or_trusted",
 }
 
 func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
@@ -31,6 +31,7 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 		Redirects:  n.Get("redirects").Strings(),
 		Sets:       n.Get("sets").Strings(),
 		Removes:    n.Get("removes").Bool(false),
+		OrTrusted:  n.Get("or_trusted").Bool(false),
 		BestEffort: n.Get("best_effort").Bool(false),
 	}
 	clause.KnownWrites = n.Get("known_writes").Bool(false)
@@ -52,7 +53,11 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 			operators[0].Key, operators[1].Key).
 			Hintf("write a clause for each: all the clauses of `args` must hold")
 	default:
-		clause.Op, clause.Values = lang.Op(operators[0].Key), buildList(operators[0].Value, (*syntax.Node).JSON)
+		if clause.Op = lang.Op(operators[0].Key); clause.Op == lang.OpSQL {
+			clause.SQL = c.sql(operators[0].Value)
+		} else {
+			clause.Values = buildList(operators[0].Value, (*syntax.Node).JSON)
+		}
 		clause.Expands = expands(clause)
 		c.checkOperator(n, operators[0], clause, permission)
 		if len(c.errs) == errorsBefore {

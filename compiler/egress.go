@@ -93,6 +93,7 @@ func (c *compilation) egress(f *syntax.Field, permission bool) *lang.Egress {
 	e := &lang.Egress{
 		To: buildList(n.Get("to"), c.host), Except: buildList(n.Get("except"), c.host),
 		Arg: buildList(n.Get("arg"), c.argPath), Optional: n.Get("optional").Bool(false),
+		Links: n.Get("links").Bool(false), OrTrusted: n.Get("or_trusted").Bool(false),
 	}
 	if e.To == nil && n.Get("except") == nil {
 		c.errs.Addf(f.Place, "egress is missing the field \"to\" or \"except\"").

@@ -21,6 +21,7 @@ func (c *compilation) policy(f syntax.Field) lang.Policy {
 		Level:    enum[lang.Level](n.Get("level")),
 		Guards:   buildList(n.Get("guards"), c.guard),
 		Methods:  c.methods(n.Get("methods")),
+		Trust:    buildList(n.Get("trust"), c.trustSource),
 		Written: lang.Written{
 			Extends:        c.policyName(n.Get("extends")),
 			DefaultVerdict: enum[lang.Verdict](n.Get("default_verdict")),
@@ -46,6 +47,19 @@ func (c *compilation) output(n *syntax.Node) lang.Output {
 				Reason:    n.Get("reason").Text,
 			}
 		}),
+		Hide: buildList(n.Get("hide"), c.hide),
+	}
+}
+
+func (c *compilation) hide(n *syntax.Node) lang.Hide {
+	if n.Get("fields") == nil && n.Get("detectors") == nil {
+		c.errs.Addf(n.Place, "a hide entry is missing the field \"fields\" or \"detectors\"").
+			Hintf("say what to hide, as in `fields: [$..phone]`")
+	}
+	return lang.Hide{
+		Tool:      c.toolGlobs(n.Get("tool")),
+		Fields:    buildList(n.Get("fields"), c.argPath),
+		Detectors: c.detectors(n.Get("detectors")),
 	}
 }
 

@@ -27,6 +27,7 @@ func WithLevel(doc *lang.Document, level lang.Level) (*lang.Document, error) {
 		p.Level, p.Output = level, nil
 		p.Rules = slices.DeleteFunc(slices.Clone(p.Rules), isExpanded)
 		p.Guards = slices.DeleteFunc(slices.Clone(p.Guards), isExpanded)
+		p.Trust = slices.DeleteFunc(slices.Clone(p.Trust), func(s lang.TrustSource) bool { return s.From != "" })
 		out.Policies[name] = p
 	}
 	if err := resolve(&out); err != nil {
@@ -105,7 +106,7 @@ func ownOutput(written lang.Written, level lang.Output) []lang.Output {
 	own := written.Output
 	if written.Extends != "" {
 		fallback = lang.Output{Secrets: lang.Ignore, PII: lang.Ignore, Injection: lang.Ignore}
-		if cmp.Or(own.Secrets, own.PII, own.Injection, level.Secrets) == "" {
+		if cmp.Or(own.Secrets, own.PII, own.Injection, level.Secrets) == "" && own.Hide == nil {
 			return nil
 		}
 	}
@@ -135,6 +136,10 @@ func inherit(p *lang.Policy, baseName string, base lang.Policy) {
 	for _, guard := range base.Guards {
 		guard.From, guard.EnforcedByBase = cmp.Or(guard.From, baseName), guard.EnforcedByBase || !base.Shadow
 		p.Guards = append(p.Guards, guard)
+	}
+	for _, source := range base.Trust {
+		source.From = cmp.Or(source.From, baseName)
+		p.Trust = append(p.Trust, source)
 	}
 	for _, output := range base.Output {
 		output.EnforcedByBase = output.EnforcedByBase || !base.Shadow

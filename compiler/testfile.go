@@ -26,7 +26,7 @@ func (c *compilation) test(n *syntax.Node) lang.Test {
 	steps := n.Get("steps")
 	switch {
 	case steps != nil:
-		c.refuseKeys(n, "a step, or a test with no steps", "call", "result", "repeat", "approve", "expect")
+		c.refuseKeys(n, "a step, or a test with no steps", "call", "prompt", "result", "repeat", "approve", "expect")
 	case n.Get("call") == nil:
 		c.errs.Addf(n.Place, "a test is missing the field \"call\" or \"steps\"").
 			Hintf("add one, as in `call: {tool: files.read_text_file, args: {path: a.txt}}`")
@@ -49,7 +49,7 @@ func (c *compilation) test(n *syntax.Node) lang.Test {
 func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 	step := lang.Step{
 		Result: n.Get("result").JSON(), Repeat: n.Get("repeat").Int(0), Approve: n.Get("approve").Bool(false),
-		Expect: c.expect(n.Get("expect")), Place: n.Place,
+		Expect: c.expect(n.Get("expect")), Place: n.Place, Prompt: n.Get("prompt").Str(),
 	}
 	if wait := n.Get("wait"); wait.Str() != "0s" {
 		step.Wait = c.duration(wait, 0)
@@ -61,7 +61,7 @@ func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 		c.errs.Addf(n.Place, "a step is missing the field \"call\" or \"wait\"").
 			Hintf("if these fields belong to the step above, remove the \"- \" before them")
 	default:
-		c.refuseKeys(n, "a step with a call", "result", "repeat", "approve", "expect")
+		c.refuseKeys(n, "a step with a call", "prompt", "result", "repeat", "approve", "expect")
 	}
 	if output := n.Get("expect").Field("output"); output != nil && step.Result == nil {
 		c.errs.Addf(output.Place, "there is no result whose output could be checked").

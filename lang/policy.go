@@ -15,6 +15,8 @@ type Policy struct {
 	// Output has the policy's own settings for inspecting output, then the settings of each base. Every entry applies,
 	// with its own exceptions. If the list is empty, the language's defaults apply.
 	Output []Output `json:"output,omitempty"`
+	// Trust contains the policy's own sources of trusted values, then its base's.
+	Trust []TrustSource `json:"trust,omitempty"`
 	// Methods contains globs of the allowed MCP methods. If it is empty, all the protocol's methods are allowed.
 	Methods []string `json:"methods,omitempty"`
 	// The Written field keeps the settings from the source, so that the compiler can rebuild the policy at another level.
@@ -59,6 +61,7 @@ type Output struct {
 	PII       OutputAction      `json:"pii,omitempty"`
 	Injection OutputAction      `json:"injection,omitempty"`
 	Except    []OutputException `json:"except,omitempty"`
+	Hide      []Hide            `json:"hide,omitempty"`
 	// EnforcedByBase is set if the settings come from a base that is not in shadow mode. They are then enforced even if
 	// the policy that inherits them is in shadow mode.
 	EnforcedByBase bool `json:"firm,omitzero"`
@@ -82,6 +85,13 @@ type OutputException struct {
 	Tool      []string `json:"tool"`
 	Detectors []string `json:"detectors"`
 	Reason    string   `json:"reason"`
+}
+
+// Hide replaces members of some tools' results, and what detectors find in them.
+type Hide struct {
+	Tool      []string `json:"tool"`
+	Fields    []string `json:"fields,omitempty"`
+	Detectors []string `json:"detectors,omitempty"`
 }
 
 // OutputOutcome is the result of inspecting a message.

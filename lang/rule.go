@@ -92,8 +92,11 @@ type Clause struct {
 	Kind ArgKind  `json:"kind,omitempty"`
 	Op   Op       `json:"op"`
 	// Values are the operands. An argument passes if it matches any of them. They are scalars for OpEq and OpIn, one
-	// number for the comparisons and OpLongerThan, one boolean for OpExists, and strings for the rest.
+	// number for the comparisons and OpLongerThan, one boolean for OpExists and OpTrusted, none for OpSQL, and strings for
+	// the rest.
 	Values     []*jsonval.Value `json:"values"`
+	SQL        *SQL             `json:"sql,omitzero"`        // set only for OpSQL
+	OrTrusted  bool             `json:"or_trusted,omitzero"` // a trusted value passes, whatever the operator says
 	Not        bool             `json:"not,omitzero"`
 	Optional   bool             `json:"optional,omitzero"`
 	IgnoreCase bool             `json:"ignore_case,omitzero"`
@@ -158,6 +161,8 @@ const (
 	OpRuns        Op = "runs"
 	OpTouches     Op = "touches"
 	OpDetect      Op = "detect"
+	OpSQL         Op = "sql"
+	OpTrusted     Op = "trusted"
 )
 
 // ReadOnlyCommands is the operand of OpRuns that stands for the built-in set of commands that only read.
@@ -178,10 +183,12 @@ const (
 // Egress matches a call to a destination that is in To and not in Except. Both lists contain hosts and names of egress
 // lists.
 type Egress struct {
-	To       []string `json:"to"` // "*" if only Except was written
-	Except   []string `json:"except,omitempty"`
-	Arg      []string `json:"arg,omitempty"`
-	Optional bool     `json:"optional,omitzero"`
+	To        []string `json:"to"` // "*" if only Except was written
+	Except    []string `json:"except,omitempty"`
+	Arg       []string `json:"arg,omitempty"`
+	Optional  bool     `json:"optional,omitzero"`
+	Links     bool     `json:"links,omitzero"`      // the destinations are the links inside each text
+	OrTrusted bool     `json:"or_trusted,omitzero"` // a trusted destination is permitted too
 }
 
 // Scope says whose calls are counted. The compiler always sets it.

@@ -98,11 +98,27 @@ package policy
 	guards?: [...#Guard] | null
 	// How to inspect the messages that a server sends.
 	output?: #Output
+	// Where trusted values come from.
+	trust?: [...#Trust] | null
 	// Globs of the MCP methods that pass. The default is all of the protocol's methods.
 	methods?: #Texts
 	// A policy whose rules run after these, and whose guards, presets and output apply too.
 	extends?: #Name
 }
+
+#Trust: {
+	// The words of the user's prompt, in that run only.
+	prompt?: bool
+	// Globs of the tools whose results vouch for values. The default is every tool.
+	tool?: #Texts
+	except_tool?: #Text | [...#Text]
+	// The tool's pinned readOnlyHint.
+	read_only?: bool
+	// Paths of the results' fields that an attacker cannot write.
+	fields?: #Texts
+	// How long a value stays trusted. The default is 8 hours.
+	within?: #Duration
+} @noun("trust entry")
 
 #Level: "tight" | "balanced" | "permissive"
 
@@ -142,7 +158,16 @@ package policy
 	injection?: "flag" | "ignore"
 	// Detectors that are off for some tools' results.
 	except?: [...#Exception]
+	// Members and findings that are replaced in some tools' results.
+	hide?: [...#Hide]
 } @noun("output section")
+
+#Hide: {
+	tool!: #Texts
+	// Paths of members, in structured content and in JSON inside text.
+	fields?:    #Texts
+	detectors?: #Texts
+} @noun("hide entry")
 
 #Action: "block" | "redact" | "flag" | "ignore"
 
@@ -280,7 +305,13 @@ package policy
 	touches?: #Texts
 	// Detectors, or the groups secret and pii.
 	detect?: #Texts
+	// The statements, tables and functions of a text of SQL.
+	sql?: #SQL
+	// The value came from a source in the policy's `trust`.
+	trusted?: bool
 
+	// A trusted value passes too.
+	or_trusted?: bool
 	// Inverts the operator.
 	not?: bool
 	// A missing value does not count against the call.
@@ -306,6 +337,19 @@ package policy
 	match?: "any" | "all"
 }
 
+#SQL: {
+	// mysql is also for MariaDB.
+	dialect!: "postgres" | "mysql" | "sqlite" @example("postgres")
+	// Required in a permission.
+	statements?: #StatementKind | [#StatementKind, ...#StatementKind]
+	// Globs of tables, as orders or report.*. The default is every table.
+	tables?: #Texts
+	// Globs of functions. A permission also allows a built-in list of harmless ones.
+	functions?: #Texts
+} @noun("sql operand")
+
+#StatementKind: "select" | "insert" | "update" | "delete" | "ddl" | "transaction" | "other" @noun("kind of statement")
+
 #Egress: {
 	// Hosts, *.suffix, ranges and names of lists; "*" is everything.
 	to?: #Texts
@@ -313,6 +357,10 @@ package policy
 	// Where the destinations are. The default is the arguments of kind url.
 	arg?:      #Texts
 	optional?: bool
+	// The destinations are the links inside each text, with or without a scheme.
+	links?: bool
+	// A trusted destination is permitted too.
+	or_trusted?: bool
 } @noun("egress condition")
 
 #Sequence: {
@@ -422,6 +470,8 @@ package policy
 // The fields that a test and a test step share.
 #Act: {
 	call?: #Call
+	// What the user has said just before the call, in its run.
+	prompt?: string
 	// The tool's result, if the call is allowed.
 	result?: _
 	// Make the call this often.

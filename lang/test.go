@@ -13,6 +13,7 @@ type Test struct {
 type Step struct {
 	Wait    Duration
 	Call    *Call
+	Prompt  string         // what the user has just said, in the call's run
 	Result  *jsonval.Value // the tool's result, if the call is allowed
 	Repeat  int            // 0 counts as 1
 	Approve bool           // a person approves the call if it is held

@@ -56,8 +56,8 @@ func policyNeedsFormat2(p lang.Policy) bool {
 			return true
 		}
 	}
-	return len(p.Written.DisputedTools) > 0 || p.DefaultVerdict == lang.PendingApproval ||
-		slices.ContainsFunc(p.Output, func(o lang.Output) bool { return o.Secrets == lang.Auto }) ||
+	return len(p.Written.DisputedTools) > 0 || p.DefaultVerdict == lang.PendingApproval || len(p.Trust) > 0 ||
+		slices.ContainsFunc(p.Output, func(o lang.Output) bool { return o.Secrets == lang.Auto || len(o.Hide) > 0 }) ||
 		slices.ContainsFunc(p.Written.Presets, func(use lang.PresetUse) bool {
 			return len(use.Except) > 0 || requirementNeedsFormat2(use.Requirement)
 		})
@@ -67,8 +67,8 @@ func requirementNeedsFormat2(r lang.Requirement) bool { return r.Quorum != 0 || 
 
 func ruleNeedsFormat2(r *lang.Rule) bool {
 	for _, c := range r.AllConditions() {
-		if len(c.DisputedTools) > 0 || c.ReadsIdentity() || c.ReadsTime() || c.OnlyArgs != nil ||
-			slices.ContainsFunc(c.Args, clauseNeedsFormat2) {
+		if len(c.DisputedTools) > 0 || c.ReadsIdentity() || c.ReadsTime() || c.OnlyArgs != nil || c.ReadsTrust() ||
+			c.Egress != nil && c.Egress.Links || slices.ContainsFunc(c.Args, clauseNeedsFormat2) {
 			return true
 		}
 	}
@@ -76,5 +76,6 @@ func ruleNeedsFormat2(r *lang.Rule) bool {
 }
 
 func clauseNeedsFormat2(c lang.Clause) bool {
-	return c.Expands || c.Op == lang.OpTouches || c.BestEffort || len(c.Except)+len(c.Redirects)+len(c.Sets) > 0
+	return c.Expands || c.Op == lang.OpTouches || c.Op == lang.OpSQL || c.BestEffort ||
+		len(c.Except)+len(c.Redirects)+len(c.Sets) > 0
 }

@@ -36,7 +36,7 @@ func ParseStep(line *jsonval.Value) (step lang.Step, err error) {
 
 var fieldNames = []string{
 	"tool", "method", "args", "inputs", "surface", "skill", "destination", "caller", "subject", "claims", "run",
-	"cwd", "home", "project", "may_run_elsewhere", "cost_cents", "at", "policy", "result", "approve", "wait",
+	"cwd", "home", "project", "may_run_elsewhere", "cost_cents", "at", "policy", "prompt", "result", "approve", "wait",
 }
 
 // stringFields returns the call's string fields, by their JSON names.
@@ -75,6 +75,8 @@ func setField(step *lang.Step, key string, v *jsonval.Value) (err error) {
 		call.MayRunElsewhere, err = boolOf(v)
 	case v.Kind() != jsonval.String:
 		err = errors.New("write a string")
+	case key == "prompt":
+		step.Prompt = v.Text()
 	case key == "wait":
 		step.Wait, err = lang.ParseDuration(v.Text())
 	case key == "at":
@@ -102,6 +104,9 @@ func EncodeStep(step lang.Step) *jsonval.Value {
 	values := map[string]*jsonval.Value{"result": step.Result}
 	if step.Approve {
 		values["approve"] = jsonval.NewBool(true)
+	}
+	if step.Prompt != "" {
+		values["prompt"] = jsonval.NewString(step.Prompt)
 	}
 	if step.Wait != 0 {
 		values["wait"] = jsonval.NewString(step.Wait.String())

@@ -204,8 +204,8 @@ func (c counterSpec) id(hostLists map[string][]string) (counterID, error) {
 	when.Subject, when.ExceptSubject = sortedSet(when.Subject), sortedSet(when.ExceptSubject)
 	when.ExceptCaller = sortedSet(when.ExceptCaller)
 	if e := when.Egress; e != nil {
-		to, except := expandHostLists(e.To, hostLists), expandHostLists(e.Except, hostLists)
-		when.Egress = &lang.Egress{To: to, Except: except, Arg: e.Arg, Optional: e.Optional}
+		when.Egress = new(*e)
+		when.Egress.To, when.Egress.Except = expandHostLists(e.To, hostLists), expandHostLists(e.Except, hostLists)
 	}
 	// Doubt arises only from arguments and identities, so a permission and a restriction that test neither share a counter.
 	c.Permission = c.Permission && (when.ReadsArguments() || when.ReadsIdentity())
