@@ -99,6 +99,9 @@ func (c *compilation) egress(f *syntax.Field, permission bool) *lang.Egress {
 		c.errs.Addf(f.Place, "egress is missing the field \"to\" or \"except\"").
 			Hintf("name some hosts or a list, as in `egress: {to: approved}`")
 	}
+	if e.Links && e.Arg == nil {
+		e.Arg = []string{"$..*"} // a link may be in any text, whatever its name
+	}
 	if e.To == nil {
 		e.To = []string{"*"}
 	}

@@ -354,7 +354,7 @@ package policy
 	// Hosts, *.suffix, ranges and names of lists; "*" is everything.
 	to?: #Texts
 	except?: #Text | [...#Text]
-	// Where the destinations are. The default is the arguments of kind url.
+	// Where the destinations are. The default is the arguments of kind url or, with links, all.
 	arg?:      #Texts
 	optional?: bool
 	// The destinations are the links inside each text, with or without a scheme.

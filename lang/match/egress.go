@@ -31,9 +31,13 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 	if err != nil {
 		return nil, err
 	}
+	var test valueTest = egressTest{func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }}
+	if source.Links {
+		test = linksTest{test}
+	}
 	return &Egress{source: source, condition: condition{
 		paths: paths, kind: lang.KindURL, destination: true,
-		test:       egressTest{func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }},
+		test:       test,
 		permission: permission,
 		optional:   source.Optional,
 		every:      permission,
@@ -77,6 +81,9 @@ func (e *Egress) Why(call *ParsedCall) string {
 // String returns the condition on one line.
 func (e *Egress) String() string {
 	text := "egress to " + abridge(e.source.To)
+	if e.source.Links {
+		text = "links to " + abridge(e.source.To)
+	}
 	if len(e.source.Except) > 0 {
 		text += " except " + abridge(e.source.Except)
 	}

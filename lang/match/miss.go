@@ -103,6 +103,9 @@ func (e *Egress) Miss(call *ParsedCall) string {
 	if len(e.paths) > 0 {
 		name = strings.Join(e.source.Arg, " or ")
 	}
+	if e.source.Links {
+		name = "a link in " + name
+	}
 	return e.withOrigin(call, e.miss(call, name, "be a host that the rule permits"))
 }
 
