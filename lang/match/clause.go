@@ -36,7 +36,11 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 		every:      source.Match == lang.All || source.Match == "" && permission,
 		satisfying: satisfyingOutcomes(permission, source.Not),
 	}}
-	c.test, err = op.compile(source)
+	if source.Op == lang.OpSQL {
+		c.test, err = NewSQL(source.SQL, permission != source.Not)
+	} else {
+		c.test, err = op.compile(source)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 		return fmt.Errorf("%q is not a kind of argument: write path, url or command", c.Kind)
 	case c.Match != "" && c.Match != lang.Any && c.Match != lang.All:
 		return fmt.Errorf("`match` is any or all, not %q", c.Match)
-	case len(c.Values) == 0:
+	case len(c.Values) == 0 && c.Op != lang.OpSQL:
 		return fmt.Errorf("`%s` has nothing to compare with: give it a value", c.Op)
 	case slices.ContainsFunc(c.Values, func(v *jsonval.Value) bool { return !IsScalar(v) }):
 		return fmt.Errorf("`%s` takes text, numbers or booleans; to test for null or [], write `exists: false`", c.Op)

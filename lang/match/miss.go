@@ -43,6 +43,7 @@ var requirements = map[lang.Op]string{
 	lang.OpEmailDomain: "be an e-mail address at a domain that the rule lists",
 	lang.OpRuns:        "run commands that the rule lists",
 	lang.OpTouches:     "name a file that the rule lists",
+	lang.OpSQL:         "be SQL with the statements, tables and functions that the rule lists",
 	lang.OpDetect:      "contain what the rule's detectors look for",
 }
 

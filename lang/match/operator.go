@@ -32,6 +32,7 @@ type Operator struct {
 	// ReadsWordLists says that the operator reads a list of words as one command, together with any `args` beside it.
 	ReadsWordLists bool
 
+	// compile is nil for `sql`, whose operands depend on whether it is in a permission: see [NewSQL].
 	compile func(lang.Clause) (valueTest, error)
 }
 

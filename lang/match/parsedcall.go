@@ -33,6 +33,7 @@ type ParsedCall struct {
 	destinations memo[destination]
 	commands     *commandCache
 	jsonTexts    map[*jsonval.Value]jsonText
+	sqlTexts     map[sqlText]scannedSQL
 	bound        *boundOperands // nil until a placeholder is used, since every call pays for the size of a ParsedCall
 }
 
