@@ -35,12 +35,15 @@ func fingerprintRules(rules scope.Policy) map[*scope.Rule]ruleFingerprints {
 			lang.Rule
 			Guard bool
 		}{*r.Rule, r.Guard}
-		bare.ID, bare.Reason, bare.From, bare.NoLint = "", "", "", nil
+		bare.ID, bare.Reason, bare.NoLint = "", "", nil
+		if !r.Guard || !r.ReadsTrust() { // a base's guard goes by the base's `trust`
+			bare.From = ""
+		}
 		prints := ruleFingerprints{exact: fingerprintOf(bare)}
 		if r.IsPermission(r.Guard) {
 			bare.Tool, bare.ExceptTool, bare.Args = nil, nil, slices.Clone(bare.Args)
 			for i := range bare.Args {
-				bare.Args[i].Values = nil
+				bare.Args[i].Values, bare.Args[i].SQL = nil, nil
 			}
 			prints.shape = fingerprintOf(bare)
 		}
@@ -50,7 +53,7 @@ func fingerprintRules(rules scope.Policy) map[*scope.Rule]ruleFingerprints {
 }
 
 func fingerprintSettings(p lang.Policy) fingerprint {
-	return fingerprintOf(lang.Policy{DefaultVerdict: p.DefaultVerdict, Output: p.Output, Methods: p.Methods})
+	return fingerprintOf(lang.Policy{DefaultVerdict: p.DefaultVerdict, Output: p.Output, Methods: p.Methods, Trust: p.Trust})
 }
 
 // targetFingerprint hashes everything that decides the outcome of attacks on the tool under this policy. Policies with

@@ -49,7 +49,7 @@ func (x *ruleIndex) add(rule int, c *lang.Conditions, byTool bool) {
 	consider(c.Caller, true)
 	for _, cl := range c.Args {
 		isGlob := cl.Op == lang.OpGlob || cl.Op == lang.OpPathGlob && !cl.Ancestors
-		needsOperand := !cl.Not && !cl.Optional && !cl.Expands
+		needsOperand := !cl.Not && !cl.Optional && !cl.Expands && !cl.OrTrusted
 		if needsOperand && (isGlob || cl.Op == lang.OpEq || cl.Op == lang.OpIn || cl.Op == lang.OpRuns) {
 			consider(cl.Texts(), isGlob)
 		}

@@ -29,7 +29,7 @@ func typeProblem(c lang.Clause, found []*toolschema.Shape) string {
 	}
 	if !slices.ContainsFunc(shapes, func(s *toolschema.Shape) bool { return mayRead(op.Reads, s) }) {
 		operator := "`" + string(c.Op) + "`"
-		if c.Values == nil && c.Op != opEgress {
+		if c.Values == nil && c.Op == lang.OpGt {
 			operator = "`sum`"
 		}
 		return fmt.Sprintf("is %s, which %s cannot read", describeTypes(shapes), operator)

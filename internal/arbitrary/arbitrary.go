@@ -146,7 +146,8 @@ var topics = []topic{
 		values: parseList(`"https://a.example/", "http://a.example/", "a.example", "https://a.example:8443",
 			"https://x.a.example/", "https://y.a.example/", "https://b.example/", "https://a.example\\@b.example/",
 			"10.1.2.3", "http://10.2.0.1/", "10.0.0.0/7", "10.1.0.0/24", "11.0.0.1", "data:,x", "http://[/", "file:///w/a", 5,
-			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a", ""`),
+			"javascript://a.example/", "a.example://b.example/", "notes://a b", "view-source:https://a.example/", "../a", "",
+			"see a.example.com, https://a.example/", "https://a.example/?u=https://b.example/", "none"`),
 	},
 	{
 		ops:      []lang.Op{lang.OpEmailDomain},
@@ -187,7 +188,7 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 	case s.Chance(10):
 		clause.Op, clause.Values = lang.OpExists, []*jsonval.Value{jsonval.NewBool(s.Chance(2))}
 	case clause.Op == egress:
-		c.Egress = &lang.Egress{To: clause.Texts(), Arg: clause.Arg, Optional: clause.Optional}
+		c.Egress = &lang.Egress{To: clause.Texts(), Arg: clause.Arg, Optional: clause.Optional, Links: s.Chance(4)}
 		if s.Chance(2) {
 			c.Egress.Except = lang.Clause{Values: Some(s, 2, operands[:len(operands)-1]...)}.Texts()
 		}

@@ -198,7 +198,8 @@ func (p *policyPair) testsSameValues(t *prover.Tool, d direction, looseHold, str
 		if b == nil {
 			return sat.False
 		}
-		all = m.And(all, covers(lang.Conditions{Egress: a}, lang.Conditions{Egress: b}, slices.Equal(a.Arg, b.Arg)))
+		sameValues := slices.Equal(a.Arg, b.Arg) && a.Links == b.Links
+		all = m.And(all, covers(lang.Conditions{Egress: a}, lang.Conditions{Egress: b}, sameValues))
 	}
 	return all
 }

@@ -66,7 +66,7 @@ var knownFields = map[reflect.Type]fieldSet{
 		modelled: "arg kind op values not optional ignore_case ancestors match except expands " +
 			"redirects sets writes known_writes removes best_effort",
 	},
-	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional"},
+	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional links"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
 	reflect.TypeFor[lang.SequenceStep](): {modelled: "count flagged"},
 	reflect.TypeFor[lang.Rate]():         {modelled: "max within per sum by"},

@@ -22,7 +22,7 @@ func (c constraint) metBy(key string, v *jsonval.Value) bool {
 	switch {
 	case c.property == exists || c.property == wrongCase:
 		return c.want
-	case c.skipUnreadable && c.test.op != lang.OpDetect &&
+	case c.skipUnreadable && c.test.op != lang.OpDetect && !c.test.readsLinks() &&
 		c.test.hasProperty(mayPass, key, v, c.where) && c.test.hasProperty(mayFail, key, v, c.where):
 		return true // a value that both may pass and may fail counts as unreadable
 	}
@@ -140,6 +140,7 @@ func candidateValues(node *schema.Node, constraints []constraint, where Where) i
 		func() []*jsonval.Value { return concatenatedSamples(toPass, samples, node.Samples()) },
 		func() []*jsonval.Value { return paddedSamples(toPass, samples) },
 		func() []*jsonval.Value { return append(exceptedHosts(toFail), unrelatedValues...) },
+		func() []*jsonval.Value { return linkSamples(slices.Concat(toPass, toFail), samples) },
 		func() []*jsonval.Value { return samplesFromLanguages(node, toPass, toFail) },
 		func() []*jsonval.Value { return exceptedPaths(node, toPass, toFail) },
 		func() []*jsonval.Value {

@@ -160,7 +160,8 @@ func (t *valueTest) kind() lang.ArgKind {
 // and one of the given constraints shows that the value can be read as that kind.
 func (a *atom) kindConstraints(constraints []constraint, negated []*atom, isExactForKind bool) (more []constraint) {
 	src := a.source
-	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.fixedPath[len(src.fixedPath)-1].Elem {
+	if a.scope != scopeExact || src.fixedPath == nil || src.perSide || src.links ||
+		src.fixedPath[len(src.fixedPath)-1].Elem {
 		return nil
 	}
 	kind := match.KindOf(src.fixedPath.Key())
@@ -171,7 +172,7 @@ func (a *atom) kindConstraints(constraints []constraint, negated []*atom, isExac
 		return !c.want && c.property.isTestResult() && c.test.kind() == kind && !c.test.written.BestEffort
 	})
 	for _, b := range negated {
-		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide &&
+		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide && !b.source.links &&
 			(isExactForKind || b.scope > scopeExact) {
 			more = append(more, b.constraint(false))
 		}

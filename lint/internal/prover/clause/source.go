@@ -31,6 +31,7 @@ type sourceKey struct {
 	text        string // the argument path
 	kind        lang.ArgKind
 	destination bool
+	links       bool // the values are the links inside the selected texts
 	// skipGroup is set if values that the operator cannot read are skipped, as in a restriction on `$..*`. See
 	// skipGroupOf.
 	skipGroup lang.Op
@@ -58,12 +59,12 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 		return pair
 	}
 	if c.Kind != "" {
-		return []*source{th.source(sourceKey{kind: c.Kind}, pairFor(nil))}
+		return []*source{th.source(sourceKey{kind: c.Kind, links: c.Op == opLinks}, pairFor(nil))}
 	}
 	var sources []*source
 	for _, text := range c.Arg {
 		path, _ := match.ParseArgPath(text)
-		key := sourceKey{text: path.String()}
+		key := sourceKey{text: path.String(), links: c.Op == opLinks}
 		if steps := path.Steps(); !permission && len(steps) > 0 && steps[len(steps)-1].Kind == match.StepDeepAll {
 			key.skipGroup = skipGroupOf(c)
 		}

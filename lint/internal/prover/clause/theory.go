@@ -118,6 +118,9 @@ func (th *Theory) atom(p predicate) *atom {
 	if !ok {
 		f = th.graph.Atom()
 		th.interned[p], th.atoms[f] = f, &atom{predicate: p, formula: f}
+		if p.opaque == "" && p.source.links && p.property == exists {
+			th.hintLink(th.atoms[f])
+		}
 	}
 	return th.atoms[f]
 }
@@ -132,7 +135,11 @@ func (th *Theory) someValue(sources []*source, in scope, prop property, t *value
 	}
 	var each []sat.Formula
 	for _, src := range sources {
-		each = append(each, th.atom(predicate{source: src, scope: in, property: prop, test: t}).formula)
+		p := predicate{source: src, scope: in, property: prop, test: t}
+		if src.destination && t.readsLinks() { // the call's destination is no text
+			p.test = th.hostTest(t.egress.To, t.egress.Except, false)
+		}
+		each = append(each, th.atom(p).formula)
 	}
 	return th.graph.Or(each...)
 }
@@ -174,7 +181,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 	}
 	sources := th.sourcesOf(c, permission, pair)
 	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, signature).formula }
-	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
+	if isOpaque(c.Op) || c.OrTrusted || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}
@@ -256,18 +263,24 @@ func (th *Theory) Egress(
 		return sat.False, err
 	}
 	selects := lang.Clause{Arg: e.Arg, Op: opEgress}
+	if e.Links {
+		selects.Op = opLinks
+	}
 	if len(e.Arg) == 0 {
 		selects.Kind = lang.KindURL
 	}
 	sources := th.sourcesOf(selects, permission, pair)
 	sources = append([]*source{th.source(sourceKey{destination: true}, nil)}, sources...)
 	to, except := expandLists(e.To, lists), expandLists(e.Except, lists)
-	if !permission {
-		return th.restriction(sources, th.hostTest(to, except), false, true), nil
+	if e.OrTrusted {
+		return th.atom(predicate{opaque: fmt.Sprintf("%v %q %q %v %p", e, to, except, permission, pair.own())}).formula, nil
 	}
-	f := th.permission(sources, th.hostTest(to, nil), false, e.Optional)
+	if !permission {
+		return th.restriction(sources, th.hostTest(to, except, e.Links), false, true), nil
+	}
+	f := th.permission(sources, th.hostTest(to, nil, e.Links), false, e.Optional)
 	if len(except) > 0 {
-		f = th.graph.And(f, th.someValue(sources, scopeDeclared, mayPass, th.hostTest(except, nil)).Not())
+		f = th.graph.And(f, th.someValue(sources, scopeDeclared, mayPass, th.hostTest(except, nil, e.Links)).Not())
 	}
 	return f, nil
 }

@@ -12,7 +12,8 @@ import (
 )
 
 // opEgress stands for an `egress` condition, which has no operator of its own.
-const opEgress lang.Op = "egress"
+// Only to select its sources, opLinks stands for one with `links`.
+const opEgress, opLinks lang.Op = "egress", "links"
 
 // valueTest is an operator with its operands. A reading passes if it matches one of the operands.
 type valueTest struct {
@@ -66,7 +67,7 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 		Op: cmp.Or(row.sameAs, c.Op), Values: c.Values, IgnoreCase: c.IgnoreCase, Ancestors: c.Ancestors,
 		Except: c.Except, Expands: hasTemplate(c) || c.Expands && (!row.expands || c.Op == lang.OpRuns),
 		Redirects: c.Redirects, Sets: c.Sets, Writes: c.Writes, KnownWrites: c.KnownWrites, Removes: c.Removes,
-		BestEffort: c.BestEffort,
+		BestEffort: c.BestEffort, SQL: c.SQL,
 	}
 	values := make([]string, len(c.Values))
 	for i, v := range c.Values {
@@ -78,6 +79,9 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 	slices.Sort(values)
 	key := fmt.Sprint(written.Op, c.IgnoreCase, c.Ancestors, slices.Compact(values), written.Expands) +
 		fmt.Sprintf("%q%q%q%t%t%t%t", c.Except, c.Redirects, c.Sets, c.Writes, c.Removes, c.KnownWrites, c.BestEffort)
+	if c.SQL != nil {
+		key += fmt.Sprintf("%q", *c.SQL)
+	}
 	if t := th.tests[key]; t != nil {
 		return t
 	}
@@ -131,10 +135,10 @@ func (th *Theory) unsafeTest(t *valueTest) *valueTest {
 	})
 }
 
-func (th *Theory) hostTest(to, except []string) *valueTest {
-	key := fmt.Sprintf("egress %q %q", to, except)
+func (th *Theory) hostTest(to, except []string, links bool) *valueTest {
+	key := fmt.Sprintf("egress %q %q %t", to, except, links)
 	if th.tests[key] == nil {
-		t := &valueTest{op: opEgress, egress: lang.Egress{To: to, Except: except, Optional: true}}
+		t := &valueTest{op: opEgress, egress: lang.Egress{To: to, Except: except, Optional: true, Links: links}}
 		var out []*hostSet
 		for _, entry := range except {
 			out = append(out, newHostSet(opEgress, entry, nil))
