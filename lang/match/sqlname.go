@@ -144,7 +144,8 @@ func mayBeListed(patterns []SQLPattern, names []sqlscan.Name) bool {
 	return slices.ContainsFunc(names, func(name sqlscan.Name) bool {
 		schema, folded := Fold(name.Schema), Fold(name.Name)
 		return slices.ContainsFunc(patterns, func(p SQLPattern) bool {
-			return (schema == "" || p.Schema.Match(schema)) && p.Name.Match(folded)
+			return (schema == "" || schema == sqlscan.Any || p.Schema.Match(schema)) &&
+				(folded == sqlscan.Any || p.Name.Match(folded))
 		})
 	})
 }

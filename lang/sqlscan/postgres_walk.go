@@ -2,43 +2,219 @@ package sqlscan
 
 import (
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// pgWalker collects what one statement does.
+// pgWalker collects what one statement does. It goes through every field of every node, so a clause that it has no word
+// for cannot hide a table or a call.
 type pgWalker struct {
-	*Statement
-	doubt *Doubt
+	Statement
+	unknown bool // some node is of a type that the walker does not know
+
+	ctes       map[string]int // how many common table expressions of each name are in scope
+	scalars    []pgScalar     // those in scope
+	target     *ast.RangeVar  // the table that is written, which is never a common table expression
+	insertRows *ast.SelectStmt
 }
 
-// walk visits a node and all below it. A node of an unknown type is a doubt.
+func scanPostgresStatement(node *ast.Node) (Statement, *Doubt) {
+	w := pgWalker{ctes: map[string]int{}}
+	w.walk(node)
+	if len(w.Kinds) == 0 || w.unknown && !slices.Contains(w.Kinds, lang.SQLOther) {
+		return Statement{}, &Doubt{Unknown, "it has a part whose effect is not known"}
+	}
+	return w.Statement, nil
+}
+
+// pgUnwrap returns what a Node holds, or nil.
+func pgUnwrap(node *ast.Node) any {
+	if choice := reflect.ValueOf(node.GetNode()); choice.IsValid() {
+		return choice.Elem().Field(0).Interface()
+	}
+	return nil
+}
+
+// walk visits a node and all below it.
 func (w *pgWalker) walk(node any) {
 	switch n := node.(type) {
+	case nil, *ast.A_Const, *ast.String:
 	case *ast.Node:
-		if inner := reflect.ValueOf(n.GetNode()); inner.IsValid() {
-			w.walk(inner.Elem().Field(0).Interface())
-		}
-		return
-	case *ast.SelectStmt:
-		w.addKind(lang.SQLSelect)
+		w.walk(pgUnwrap(n))
 	case *ast.RangeVar:
-		w.Tables = append(w.Tables, Name{n.GetSchemaname(), n.GetRelname()})
-	case *ast.ResTarget, *ast.ColumnRef, *ast.A_Star, *ast.A_Const, *ast.String, *ast.A_Expr, *ast.Alias, *ast.BoolExpr:
+		if n == w.target || n.GetSchemaname() != "" || w.ctes[n.GetRelname()] == 0 {
+			w.Tables = append(w.Tables, pgTable(n))
+		}
+	case *ast.WithClause: // walkQuery has been there
+	case *ast.LockingClause: // its names are aliases, not tables
+		w.addKind(lang.SQLUpdate)
+	case *ast.ConstraintsSetStmt: // its names are constraints
+		w.addKind(lang.SQLTransaction)
+	case *ast.MultiAssignRef:
+		if n.GetColno() == 1 { // the columns share one source, and nested ones would take exponential time
+			w.walk(n.GetSource())
+		}
+	case pgQuery:
+		w.walkQuery(n)
 	default:
-		w.doubt = &Doubt{Unknown, "it has a part whose effect is not known"}
+		if !w.noteExpression(node) && !w.noteClause(node) && !w.noteDDL(node) && !w.noteCommand(node) {
+			w.unknown = true
+		}
+		w.walkFields(node)
 	}
-	for field, value := range reflect.ValueOf(node).Elem().Fields() {
-		switch {
-		case !field.IsExported():
-		case value.Kind() == reflect.Pointer && !value.IsNil():
-			w.walk(value.Interface())
-		case value.Kind() == reflect.Slice:
-			for i := range value.Len() {
-				w.walk(value.Index(i).Interface())
-			}
+}
+
+func (w *pgWalker) walkFields(node any) {
+	if relation, ok := node.(interface{ GetRelation() *ast.RangeVar }); ok {
+		w.target = relation.GetRelation() // no field before it has a query
+	}
+	v := reflect.ValueOf(node).Elem()
+	for i := range v.NumField() {
+		w.walkValue(v.Field(i))
+	}
+}
+
+func (w *pgWalker) walkValue(v reflect.Value) {
+	switch {
+	case !v.CanInterface():
+	case v.Kind() == reflect.Pointer && !v.IsNil():
+		w.walk(v.Interface())
+	case v.Kind() == reflect.Slice:
+		for i := range v.Len() {
+			w.walkValue(v.Index(i))
+		}
+	case v.Kind() == reflect.Interface, v.Kind() == reflect.Map, v.Kind() == reflect.Struct:
+		w.unknown = true
+	}
+}
+
+// pgTable drops the database of a three-part name, since the server refuses any but its own.
+func pgTable(table *ast.RangeVar) Name { return Name{table.GetSchemaname(), table.GetRelname()} }
+
+// pgName is like [pgTable], for a name that is a list of strings.
+func pgName(parts []*ast.Node) (name Name) {
+	for _, part := range parts {
+		name = Name{name.Name, part.GetString_().GetSval()}
+	}
+	return name
+}
+
+// pgQuery is a SELECT, INSERT, UPDATE, DELETE or MERGE.
+type pgQuery interface{ GetWithClause() *ast.WithClause }
+
+func (w *pgWalker) walkQuery(query pgQuery) {
+	// With RECURSIVE, the expressions see each other. Without it, each sees only those before it.
+	with := query.GetWithClause()
+	bringIntoScope := func(cte *ast.Node, count int) { w.ctes[cte.GetCommonTableExpr().GetCtename()] += count }
+	for _, cte := range with.GetCtes() {
+		if with.GetRecursive() {
+			bringIntoScope(cte, 1)
 		}
 	}
+	for _, cte := range with.GetCtes() {
+		w.walk(cte)
+		if !with.GetRecursive() {
+			bringIntoScope(cte, 1)
+		}
+	}
+	outer := len(w.scalars)
+	for _, item := range w.noteQuery(query) {
+		w.noteScalars(item)
+	}
+	w.walkFields(query)
+	w.scalars = w.scalars[:outer]
+	for _, cte := range with.GetCtes() {
+		bringIntoScope(cte, -1)
+	}
+}
+
+// noteQuery adds the kinds of a query itself, and returns the items of its FROM.
+func (w *pgWalker) noteQuery(query pgQuery) (from []*ast.Node) {
+	returnsOldRows := false
+	switch n := query.(type) {
+	case *ast.SelectStmt:
+		if n != w.insertRows || len(n.GetValuesLists()) == 0 {
+			w.addKind(lang.SQLSelect)
+		}
+		from = n.GetFromClause()
+	case *ast.InsertStmt:
+		w.addKind(lang.SQLInsert)
+		w.insertRows = n.GetSelectStmt().GetSelectStmt()
+		if n.GetOnConflictClause().GetAction() == ast.OnConflictAction_ONCONFLICT_UPDATE {
+			w.addKind(lang.SQLUpdate)
+			returnsOldRows = n.GetReturningClause() != nil
+		}
+	case *ast.UpdateStmt:
+		w.addKind(lang.SQLUpdate)
+		from, returnsOldRows = n.GetFromClause(), n.GetReturningClause() != nil
+	case *ast.DeleteStmt:
+		w.addKind(lang.SQLDelete)
+		from, returnsOldRows = n.GetUsingClause(), n.GetReturningClause() != nil
+	case *ast.MergeStmt:
+		from = []*ast.Node{n.GetSourceRelation()}
+	default:
+		w.unknown = true
+	}
+	if returnsOldRows || len(from) > 0 {
+		w.addKind(lang.SQLSelect)
+	}
+	return from
+}
+
+// noteClause reports whether a node is a known clause of a query.
+func (w *pgWalker) noteClause(node any) bool {
+	switch n := node.(type) {
+	case *ast.IntoClause:
+		w.addKind(lang.SQLDDL)
+		w.target = n.GetRel()
+	case *ast.MergeWhenClause:
+		switch n.GetCommandType() {
+		case ast.CmdType_CMD_INSERT:
+			w.addKind(lang.SQLInsert)
+		case ast.CmdType_CMD_DELETE:
+			w.addKind(lang.SQLDelete)
+		default: // DO NOTHING too, which still takes a writer's lock
+			w.addKind(lang.SQLUpdate)
+		}
+	case *ast.Alias, *ast.ResTarget, *ast.JoinExpr, *ast.RangeSubselect, *ast.RangeFunction, *ast.RangeTableFunc,
+		*ast.RangeTableFuncCol, *ast.JsonTable, *ast.JsonTableColumn, *ast.JsonTablePathSpec, *ast.ColumnDef,
+		*ast.WindowDef, *ast.GroupingSet, *ast.CommonTableExpr, *ast.CTESearchClause, *ast.CTECycleClause,
+		*ast.OnConflictClause, *ast.InferClause, *ast.IndexElem, *ast.ReturningClause, *ast.ReturningOption, *ast.DefElem:
+	default:
+		return false
+	}
+	return true
+}
+
+// noteCommand reports whether a node is a statement. It takes those that are neither a query nor known DDL.
+func (w *pgWalker) noteCommand(node any) bool {
+	switch n := node.(type) {
+	case *ast.ExplainStmt:
+		// Even without ANALYZE, the server asks for the statement's rights, takes its locks and calls some of its functions.
+		w.addKind(lang.SQLSelect)
+	case *ast.TruncateStmt:
+		w.addKind(lang.SQLDelete)
+		w.noteCascade(n.GetBehavior())
+	case *ast.TransactionStmt:
+		w.addKind(lang.SQLTransaction)
+		if n.GetKind() >= ast.TransactionStmtKind_TRANS_STMT_PREPARE { // a prepared transaction belongs to no session
+			w.addKind(lang.SQLOther)
+		}
+	case *ast.VariableSetStmt:
+		if n.GetKind() == ast.VariableSetKind_VAR_SET_MULTI && n.GetName() == "TRANSACTION" {
+			w.addKind(lang.SQLTransaction)
+		} else {
+			w.addKind(lang.SQLOther)
+		}
+	default:
+		if !strings.HasSuffix(reflect.TypeOf(node).Elem().Name(), "Stmt") {
+			return false
+		}
+		w.addKind(lang.SQLOther)
+	}
+	return true
 }

@@ -29,6 +29,10 @@ type Name struct {
 	Name   string
 }
 
+// Any stands in the [Name] of a table for a part that the text does not give, as when CASCADE reaches other tables. Only
+// a wildcard permits it, and every pattern of a restriction matches it.
+const Any = "*"
+
 func (s *Statement) addKind(kinds ...lang.StatementKind) {
 	for _, kind := range kinds {
 		if !slices.Contains(s.Kinds, kind) {

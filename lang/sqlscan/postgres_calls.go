@@ -1,0 +1,159 @@
+package sqlscan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sqlc-dev/oliphant/ast"
+)
+
+// noteExpression reports whether a node is a known expression, and adds the function that it calls.
+func (w *pgWalker) noteExpression(node any) bool {
+	switch n := node.(type) {
+	case *ast.FuncCall:
+		w.call(pgName(n.GetFuncname()))
+	case *ast.SQLValueFunction:
+		w.call(Name{pgCatalog, pgValueFunction(n.GetOp())})
+	case *ast.ColumnRef:
+		w.noteColumn(n.GetFields())
+	case *ast.A_Indirection:
+		for _, step := range n.GetIndirection() {
+			if field := step.GetString_(); field != nil {
+				w.noteField(field.GetSval(), true)
+			}
+		}
+	case *ast.A_Expr:
+		if n.GetKind() < ast.A_Expr_Kind_AEXPR_BETWEEN { // the forms of BETWEEN have no operator's name
+			w.callUnlessBuiltIn(n.GetName(), pgOperators)
+		}
+	case *ast.SubLink:
+		w.callUnlessBuiltIn(n.GetOperName(), pgOperators)
+	case *ast.SortBy:
+		w.callUnlessBuiltIn(n.GetUseOp(), pgOperators)
+	case *ast.RangeTableSample:
+		w.callUnlessBuiltIn(n.GetMethod(), []string{"bernoulli", "system"})
+	case *ast.TypeName:
+		if name := pgName(n.GetNames()); pgReadsCatalog(name) {
+			w.call(name)
+		}
+	case *ast.List, *ast.Integer, *ast.Float, *ast.Boolean, *ast.BitString, *ast.ParamRef, *ast.A_Star, *ast.A_Indices,
+		*ast.A_ArrayExpr, *ast.RowExpr, *ast.TypeCast, *ast.CollateClause, *ast.NamedArgExpr, *ast.BoolExpr, *ast.NullTest,
+		*ast.BooleanTest, *ast.CaseExpr, *ast.CaseWhen, *ast.CoalesceExpr, *ast.MinMaxExpr, *ast.GroupingFunc,
+		*ast.SetToDefault, *ast.CurrentOfExpr, *ast.MergeSupportFunc, *ast.XmlExpr, *ast.XmlSerialize,
+		*ast.JsonFormat, *ast.JsonReturning, *ast.JsonValueExpr, *ast.JsonIsPredicate, *ast.JsonBehavior, *ast.JsonOutput,
+		*ast.JsonArgument, *ast.JsonFuncExpr, *ast.JsonKeyValue, *ast.JsonParseExpr, *ast.JsonScalarExpr,
+		*ast.JsonSerializeExpr, *ast.JsonObjectConstructor, *ast.JsonArrayConstructor, *ast.JsonArrayQueryConstructor,
+		*ast.JsonAggConstructor, *ast.JsonObjectAgg, *ast.JsonArrayAgg:
+	default:
+		return false
+	}
+	return true
+}
+
+func (w *pgWalker) call(function Name) { w.Functions = append(w.Functions, function) }
+
+// pgValueFunction names the function behind a keyword such as CURRENT_ROLE.
+func pgValueFunction(op ast.SQLValueFunctionOp) string {
+	switch op {
+	case ast.SQLValueFunctionOp_SVFOP_CURRENT_ROLE, ast.SQLValueFunctionOp_SVFOP_CURRENT_USER,
+		ast.SQLValueFunctionOp_SVFOP_USER:
+		return "current_user"
+	case ast.SQLValueFunctionOp_SVFOP_SESSION_USER:
+		return "session_user"
+	case ast.SQLValueFunctionOp_SVFOP_CURRENT_CATALOG:
+		return "current_database"
+	case ast.SQLValueFunctionOp_SVFOP_CURRENT_SCHEMA:
+		return "current_schema"
+	default:
+		return "now"
+	}
+}
+
+// pgOperators are those of pg_catalog. Any other calls a function of an extension or of the database's owner.
+var pgOperators = []string{
+	"=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "^", "||", "->", "->>", "~~", "~~*", "!~~", "!~~*", "~", "~*",
+	"!~", "!~*", "!!", "#", "##", "#-", "#>", "#>>", "&", "&&", "&<", "&<|", "&>", "*<", "*<=", "*<>", "*=", "*>", "*>=",
+	"-|-", "<->", "<<", "<<=", "<<|", "<@", "<^", ">>", ">>=", ">^", "?", "?#", "?&", "?-", "?-|", "?|", "?||", "@", "@-@",
+	"@>", "@?", "@@", "@@@", "^@", "|", "|&>", "|/", "|>>", "||/", "~<=~", "~<~", "~=", "~>=~", "~>~",
+}
+
+// callUnlessBuiltIn takes an operator or a method of sampling for a function of that name.
+func (w *pgWalker) callUnlessBuiltIn(parts []*ast.Node, builtIn []string) {
+	if name := pgName(parts); len(parts) > 0 && (!pgMayBeBuiltIn(name) || !slices.Contains(builtIn, name.Name)) {
+		w.call(name)
+	}
+}
+
+// pgReadsCatalog reports whether a cast to a type looks names up in the catalogs, as one to regclass or regrole does. The
+// row types of the catalogs have columns of such types.
+func pgReadsCatalog(typeName Name) bool {
+	element := strings.TrimPrefix(typeName.Name, "_") // _regclass is regclass[]
+	return pgMayBeBuiltIn(typeName) &&
+		(slices.Contains(pgNameTypes, element) || strings.HasPrefix(element, "pg_") && element != "pg_lsn")
+}
+
+// pgNameTypes leaves out regconfig and regdictionary, which only name languages for text search.
+var pgNameTypes = []string{
+	"aclitem", "regclass", "regcollation", "regdatabase", "regnamespace", "regoper", "regoperator", "regproc",
+	"regprocedure", "regrole", "regtype",
+}
+
+// The server reads x.f as f(x) if x has no column f. For the row of a table, f must take a row, as no built-in function
+// with an effect does. But x may also be a plain value, and then f may be any function with one argument:
+//
+//	SELECT ('/etc/passwd'::text).pg_read_file
+//	SELECT x.pg_read_file FROM lower('/etc/passwd') AS x
+
+// pgScalar is a function in FROM whose result may be a plain value, not a row.
+type pgScalar struct {
+	alias   string
+	columns []string // those that it surely has
+}
+
+// pgNamedByAlias are functions whose one column has no name of its own, and so takes that of the alias.
+var pgNamedByAlias = []string{
+	"generate_series", "generate_subscripts", "json_object_keys", "jsonb_object_keys", "jsonb_path_query", "regexp_matches",
+	"regexp_split_to_table", "string_to_table", "unnest",
+}
+
+// noteScalars brings those of an item of FROM into scope.
+func (w *pgWalker) noteScalars(item *ast.Node) {
+	if join := item.GetJoinExpr(); join != nil {
+		w.noteScalars(join.GetLarg())
+		w.noteScalars(join.GetRarg())
+	}
+	from := item.GetRangeFunction()
+	if len(from.GetFunctions()) != 1 || from.GetOrdinality() || len(from.GetColdeflist()) > 0 {
+		return
+	}
+	call := from.GetFunctions()[0].GetList().GetItems()[0].GetFuncCall()
+	function := pgName(call.GetFuncname())
+	scalar := pgScalar{alias: function.Name} // empty for a form such as CAST, whose alias comes from its operand
+	if from.GetAlias() != nil {
+		scalar.alias = from.GetAlias().GetAliasname()
+	}
+	for _, column := range from.GetAlias().GetColnames() {
+		scalar.columns = append(scalar.columns, column.GetString_().GetSval())
+	}
+	if scalar.columns == nil && pgMayBeBuiltIn(function) && slices.Contains(pgNamedByAlias, function.Name) {
+		scalar.columns = []string{scalar.alias}
+	}
+	w.scalars = append(w.scalars, scalar)
+}
+
+// noteColumn does not let an inner alias hide an outer one, since not every part of a query sees the inner one.
+func (w *pgWalker) noteColumn(parts []*ast.Node) {
+	if column := pgName(parts); column.Schema != "" && column.Name != "" {
+		w.noteField(column.Name, slices.ContainsFunc(w.scalars, func(s pgScalar) bool {
+			return (s.alias == column.Schema || s.alias == "") && !slices.Contains(s.columns, column.Name)
+		}))
+	}
+}
+
+func (w *pgWalker) noteField(name string, ofScalar bool) {
+	if ofScalar && name != "key" && name != "value" { // the columns of jsonb_each and its like
+		w.call(Name{Name: name})
+	} else {
+		w.Fields = append(w.Fields, Name{Name: name})
+	}
+}
