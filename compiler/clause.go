@@ -60,6 +60,9 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 		}
 		clause.Expands = expands(clause)
 		c.checkOperator(n, operators[0], clause, permission)
+		if clause.Op == lang.OpSQL {
+			c.checkSQL(n, clause)
+		}
 		if len(c.errs) == errorsBefore {
 			c.checkOperands(n, operators[0], clause, permission)
 		}
@@ -127,7 +130,7 @@ func (c *compilation) checkOperands(n *syntax.Node, operator syntax.Field, claus
 		}
 		return false
 	}
-	reported := reports(operator.Key, func(one *lang.Clause, i int) { one.Values = clause.Values[i : i+1] })
+	reported := clause.SQL == nil && reports(operator.Key, func(one *lang.Clause, i int) { one.Values = clause.Values[i : i+1] })
 	bare.Values = clause.Values[:min(1, len(clause.Values))]
 	reported = reported || reports("except", func(one *lang.Clause, i int) { one.Except = clause.Except[i : i+1] }) ||
 		reports("redirects", func(one *lang.Clause, i int) { one.Redirects = clause.Redirects[i : i+1] }) ||

@@ -121,7 +121,7 @@ func (c *Clause) Why(call *ParsedCall) string {
 	switch matched := c.Matches(call); {
 	case missing != "" && matched != c.permission:
 		why = missing
-	case c.permission && !matched:
+	case matched != c.permission:
 		why = cmp.Or(c.exactMiss(call, false), why)
 	}
 	return c.String() + ": " + c.withOrigin(call, why)
@@ -139,6 +139,9 @@ func (c *Clause) String() string {
 	operands := make([]string, len(c.source.Values))
 	for i, v := range c.source.Values {
 		operands[i] = string(v.Canonical())
+	}
+	if c.source.SQL != nil {
+		operands = []string{sqlOperandText(c.source.SQL)}
 	}
 	text := fmt.Sprintf("%s %s %s", selects, c.source.Op, abridge(operands))
 	if c.source.KnownWrites {

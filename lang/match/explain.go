@@ -82,12 +82,8 @@ func (c *condition) origin(call *ParsedCall) (origin string) {
 		}
 		w := walker{parsed: call, test: c.test, lists: c.lists}
 		w.testNamedValue(&named)
-		deciding := c.satisfying
-		if c.permission {
-			deciding = ^c.satisfying
-		}
 		switch {
-		case w.selected.all()&deciding == 0:
+		case w.selected.all()&c.deciding() == 0:
 		case named.format.origin() == "":
 			return ""
 		case named.doubt != "":

@@ -22,7 +22,7 @@ const (
 // missWorder is a [valueTest] that can say more exactly than [requirements] how a value fails a permission.
 type missWorder interface {
 	// miss returns a phrase about the value, such as "it redirects to a file that the rule does not list", or "" to
-	// leave the wording to the caller. It never quotes the value. It is not asked about a clause with `not`.
+	// leave the wording to the caller. It never quotes the value. Only `sql` is asked about a restriction or `not`.
 	miss(call *ParsedCall, at site) string
 }
 
@@ -132,7 +132,7 @@ func (c *condition) miss(call *ParsedCall, name, requirement string) string {
 		return name + " cannot be checked: " + missing
 	case failing&overLimit.asSet() != 0 && c.origin(call) != "":
 		return name + " cannot be checked"
-	case failing&overLimit.asSet() != 0:
+	case failing&overLimit.asSet() != 0 && !c.readsSQL():
 		return name + " is too large or too deeply nested to check"
 	}
 	if exact := c.exactMiss(call, inInputs); exact != "" {
@@ -148,16 +148,24 @@ func (c *condition) miss(call *ParsedCall, name, requirement string) string {
 	}
 }
 
-// exactMiss returns the test's own words for the first value that fails, or "".
+// exactMiss returns the test's own words for the first value that fails a permission or matches a restriction, or "".
 func (c *condition) exactMiss(call *ParsedCall, inInputs bool) string {
 	worder, ok := c.test.(missWorder)
-	if !ok || c.not {
+	if !ok || (c.not || !c.permission) && !c.readsSQL() {
 		return ""
 	}
 	finder, probe := &missFinder{of: c, worder: worder}, *c
 	probe.test = finder
 	probe.selectAndTest(call, inInputs)
 	return finder.words
+}
+
+// deciding returns the outcomes that count against the caller.
+func (c *condition) deciding() outcomeSet {
+	if c.permission {
+		return ^c.satisfying
+	}
+	return c.satisfying
 }
 
 // missFinder runs a condition's test, and keeps the words for the first value that fails it.
@@ -169,7 +177,7 @@ type missFinder struct {
 
 func (f *missFinder) read(call *ParsedCall, at site) outcomeSet {
 	set := f.of.test.read(call, at)
-	if f.words == "" && at.keyMatch != undeclaredKey && set&^f.of.satisfying != 0 {
+	if f.words == "" && at.keyMatch != undeclaredKey && set&f.of.deciding() != 0 {
 		f.words = f.worder.miss(call, at)
 	}
 	return set

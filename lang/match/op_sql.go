@@ -43,7 +43,7 @@ func NewSQL(source *lang.SQL, allowList bool) (*SQL, error) {
 		return nil, fmt.Errorf("%q is not a dialect: write postgres, mysql or sqlite", source.Dialect)
 	case allowList && len(source.Statements) == 0:
 		return nil, errors.New("`sql` needs `statements` where it says what may pass: add `statements: select`, " +
-			"or list every kind that may pass")
+			"or list those of select, insert, update, delete, ddl, transaction and other that may")
 	case len(source.Statements)+len(source.Tables)+len(source.Functions) == 0:
 		return nil, errors.New("`sql` here would match every text: add the `statements`, `tables` or `functions` to look for")
 	}

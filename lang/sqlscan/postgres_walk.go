@@ -46,7 +46,7 @@ func (w *pgWalker) walk(node any) {
 	case *ast.Node:
 		w.walk(pgUnwrap(n))
 	case *ast.RangeVar:
-		if n == w.target || n.GetSchemaname() != "" || w.ctes[n.GetRelname()] == 0 {
+		if n == w.target || n.GetSchemaname() != "" || !w.isCTE(n.GetRelname()) {
 			w.Tables = append(w.Tables, pgTable(n))
 		}
 	case *ast.WithClause: // walkQuery has been there
@@ -90,6 +90,11 @@ func (w *pgWalker) walkValue(v reflect.Value) {
 	case v.Kind() == reflect.Interface, v.Kind() == reflect.Map, v.Kind() == reflect.Struct:
 		w.unknown = true
 	}
+}
+
+// isCTE trusts no name with a capital outside ASCII, which a database in a single-byte encoding folds unless it is quoted.
+func (w *pgWalker) isCTE(name string) bool {
+	return w.ctes[name] > 0 && strings.ToLower(name) == lowerASCII(name)
 }
 
 // pgTable drops the database of a three-part name, since the server refuses any but its own.

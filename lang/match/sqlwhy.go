@@ -1,0 +1,114 @@
+package match
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/sqlscan"
+)
+
+// This file words the results of `sql`. It points at a name by its place in the text, and never quotes it.
+
+func (c *condition) readsSQL() bool {
+	_, isSQL := c.test.(*SQL)
+	return isSQL
+}
+
+// miss also words why a text passes a test that is no allow-list.
+func (s *SQL) miss(call *ParsedCall, at site) string {
+	if at.value.Kind() != jsonval.String {
+		return ""
+	}
+	text := at.value.Text()
+	statements, doubt := call.scanSQL(s.Dialect, text)
+	if doubt != nil {
+		return doubt.Reason
+	}
+	decides, word := s.finds, s.finding
+	if s.AllowList {
+		decides, word = s.refuses, s.refusal
+	}
+	switch i := slices.IndexFunc(statements, decides); {
+	case i < 0:
+		return ""
+	case len(statements) == 1:
+		return "it " + word(statements[0], text)
+	default:
+		return fmt.Sprintf("its statement %d %s", i+1, word(statements[i], text))
+	}
+}
+
+// kindPhrases say what a statement of each kind does, since the kind of a locking read, for one, is not plain.
+var kindPhrases = map[lang.StatementKind]string{
+	lang.SQLSelect:      "reads rows",
+	lang.SQLInsert:      "inserts rows",
+	lang.SQLUpdate:      "updates or locks rows",
+	lang.SQLDelete:      "deletes rows",
+	lang.SQLDDL:         "creates, alters or drops something",
+	lang.SQLTransaction: "controls a transaction",
+	lang.SQLOther:       "is a command that may do anything, such as SET, SHOW or CALL",
+}
+
+func (s *SQL) refusal(statement sqlscan.Statement, text string) string {
+	if i := slices.IndexFunc(statement.Kinds, s.refusesKind); i >= 0 {
+		kind := statement.Kinds[i]
+		return fmt.Sprintf("%s, and the rule does not list the kind %s", kindPhrases[kind], kind)
+	}
+	if i := slices.IndexFunc(statement.Tables, s.refusesTable); i >= 0 {
+		if statement.Tables[i].Name == sqlscan.Any {
+			return "may reach tables that it does not name, as CASCADE does, and the rule does not list them all"
+		}
+		return "uses a table that the rule does not list" + placeOfName(statement.Tables[i], text)
+	}
+	function := statement.Functions[slices.IndexFunc(statement.Functions, s.refusesFunction)]
+	return "may call a function that is neither listed nor known to be harmless" + placeOfName(function, text)
+}
+
+func (s *SQL) finding(statement sqlscan.Statement, _ string) string {
+	if slices.Contains(statement.Kinds, lang.SQLOther) {
+		return kindPhrases[lang.SQLOther]
+	}
+	var phrases []string
+	if i := slices.IndexFunc(statement.Kinds, s.listsKind); i >= 0 {
+		phrases = append(phrases, kindPhrases[statement.Kinds[i]])
+	}
+	if len(s.Tables) > 0 {
+		phrases = append(phrases, "may use a table that the rule names")
+	}
+	if len(s.Functions) > 0 {
+		phrases = append(phrases, "may call a function that the rule names")
+	}
+	return strings.Join(phrases, " and ")
+}
+
+// placeOfName says where a name is first written, or returns "" if it is written with escapes.
+func placeOfName(name sqlscan.Name, text string) string {
+	written := regexp.QuoteMeta(name.Name)
+	if name.Schema != "" {
+		written = regexp.QuoteMeta(name.Schema) + `\W+` + written
+	}
+	word, err := regexp.Compile(`(?i)(?:^|\W)(` + written + `)(?:\W|$)`)
+	if err != nil {
+		return ""
+	}
+	at := word.FindStringSubmatchIndex(text)
+	if at == nil {
+		return ""
+	}
+	return fmt.Sprintf(" (first named at character %d)", utf8.RuneCountInString(text[:at[2]])+1)
+}
+
+// sqlOperandText returns the operand on one line, as in `postgres statements "select" tables "orders"`.
+func sqlOperandText(operand *lang.SQL) string {
+	kinds := make([]string, len(operand.Statements))
+	for i, kind := range operand.Statements {
+		kinds[i] = string(kind)
+	}
+	return string(operand.Dialect) + optionText("statements", kinds) + optionText("tables", operand.Tables) +
+		optionText("functions", operand.Functions)
+}
