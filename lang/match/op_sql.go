@@ -70,7 +70,7 @@ type scannedSQL struct {
 func (call *ParsedCall) scanSQL(dialect lang.SQLDialect, text string) ([]sqlscan.Statement, *sqlscan.Doubt) {
 	scanned, known := call.sqlTexts[sqlText{dialect, text}]
 	if !known {
-		scanned.statements, scanned.doubt = sqlscan.Scan(dialect, text)
+		scanned.statements, scanned.doubt = call.sqlBudget.Scan(dialect, text)
 		if call.sqlTexts == nil {
 			call.sqlTexts = map[sqlText]scannedSQL{}
 		}

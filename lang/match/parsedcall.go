@@ -3,6 +3,7 @@ package match
 import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/sqlscan"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
@@ -34,6 +35,7 @@ type ParsedCall struct {
 	commands     *commandCache
 	jsonTexts    map[*jsonval.Value]jsonText
 	sqlTexts     map[sqlText]scannedSQL
+	sqlBudget    sqlscan.Budget
 	bound        *boundOperands // nil until a placeholder is used, since every call pays for the size of a ParsedCall
 }
 

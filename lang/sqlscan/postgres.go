@@ -19,6 +19,7 @@ const (
 )
 
 var postgres = Dialect{
+	measure:         measurePostgres,
 	scan:            scanPostgres,
 	TableSchema:     pgTableSchema,
 	FunctionSchemas: []string{pgCatalog, pgPublic},

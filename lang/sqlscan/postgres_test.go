@@ -1,8 +1,6 @@
 package sqlscan
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -11,42 +9,8 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// describePostgres returns `KINDS | TABLES | FUNCTIONS` for each statement, sorted and without the harmless functions.
-func describePostgres(text string) string {
-	statements, doubt := Scan(lang.Postgres, text)
-	if doubt != nil {
-		return map[Cause]string{NotSQL: "not SQL", Ambiguous: "ambiguous", Unknown: "unknown", OverLimit: "limit"}[doubt.Cause]
-	}
-	list := func(names []Name) string {
-		var all []string
-		for _, name := range names {
-			all = append(all, strings.TrimPrefix(name.Schema+"/"+name.Name, "/"))
-		}
-		slices.Sort(all)
-		return strings.Join(all, " ")
-	}
-	var all []string
-	for _, s := range statements {
-		kinds := strings.Trim(fmt.Sprint(slices.Sorted(slices.Values(s.Kinds))), "[]")
-		line := strings.Join([]string{kinds, list(s.Tables), list(slices.DeleteFunc(s.Functions, pgHarmless))}, " | ")
-		all = append(all, strings.Join(strings.Fields(strings.TrimRight(line, " |")), " "))
-	}
-	return strings.Join(all, "; ")
-}
-
-func checkPostgres(t *testing.T, textsByWant map[string][]string) {
-	t.Helper()
-	for want, texts := range textsByWant {
-		for _, text := range texts {
-			if got := describePostgres(text); got != want {
-				t.Errorf("%q: got %q, want %q", text, got, want)
-			}
-		}
-	}
-}
-
 func TestPostgresFindsATableInEveryClause(t *testing.T) {
-	checkPostgres(t, map[string][]string{"select | a b": {
+	check(t, lang.Postgres, map[string][]string{"select | a b": {
 		`SELECT * FROM a, /* only a */ b`,
 		`SELECT * FROM a NATURAL FULL JOIN ONLY b`,
 		`TABLE a UNION TABLE b`,
@@ -80,7 +44,7 @@ func TestPostgresFindsATableInEveryClause(t *testing.T) {
 }
 
 func TestPostgresScopesCommonTableExpressions(t *testing.T) {
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"select | a": {
 			`WITH b AS (TABLE a) TABLE b`,
 			`WITH b AS (TABLE a), c AS (TABLE b) SELECT (TABLE c) UNION TABLE b`,
@@ -108,7 +72,7 @@ func TestPostgresScopesCommonTableExpressions(t *testing.T) {
 
 func TestPostgresNames(t *testing.T) {
 	long := strings.Repeat("x", 62)
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"select | orders":        {`TABLE ORDERS`, `TABLE "orders"`, `TABLE U&"\006Frders"`, `TABLE U&"!006Frders" UESCAPE '!'`},
 		"select | Orders":        {`TABLE "Orders"`},
 		"select | report/orders": {`TABLE Report . Orders`, `TABLE shop.report.orders`},
@@ -119,7 +83,7 @@ func TestPostgresNames(t *testing.T) {
 }
 
 func TestPostgresKinds(t *testing.T) {
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"insert | a": {
 			`INSERT INTO a VALUES (1, DEFAULT), (2, $1)`, `INSERT INTO a DEFAULT VALUES RETURNING id`,
 			`INSERT INTO a VALUES (1) ON CONFLICT (x) WHERE y DO NOTHING`,
@@ -155,7 +119,7 @@ func TestPostgresKinds(t *testing.T) {
 }
 
 func TestPostgresDDL(t *testing.T) {
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"ddl | a": {
 			`CREATE TABLE a (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, x text CHECK (x > '')) PARTITION BY RANGE (id)`,
 			`ALTER TABLE a ADD x int DEFAULT 1, DROP y, ALTER z TYPE text`, `ALTER TABLE a RENAME x TO y`,
@@ -181,7 +145,7 @@ func TestPostgresDDL(t *testing.T) {
 }
 
 func TestPostgresFunctions(t *testing.T) {
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"select | | f": {
 			`SELECT F()`, `SELECT * FROM f()`, `SELECT U&"\0066"(x => 1)`, `SELECT 1 ORDER BY lower(f())`,
 			`SELECT ('x'::text).f`, `SELECT (lower('x')).upper.f`, `SELECT $1.f`, `SELECT x[1].f`,
@@ -215,7 +179,7 @@ func TestPostgresFunctions(t *testing.T) {
 }
 
 func TestPostgresDoubts(t *testing.T) {
-	checkPostgres(t, map[string][]string{
+	check(t, lang.Postgres, map[string][]string{
 		"not SQL": {``, " ;\n", `-- nothing`, `SELEC 1`, `SELECT 1; x`, `SELECT '`, `SELECT 1 /*`, `\d`, "\ufeffSELECT 1"},
 		"ambiguous": {
 			`SELECT 'a\' -- ', x FROM b`, `SELECT N'a\\\'`, "SELECT 'a'\n'b\\'", `SELECT 'a\''b'`,
@@ -239,5 +203,5 @@ func TestPostgresWalksASharedSourceOnce(t *testing.T) {
 	for range 12 {
 		text = "WITH c AS (UPDATE a SET (a, b, c, d, e, f, g, h) = (" + text + ")) SELECT 1"
 	}
-	checkPostgres(t, map[string][]string{"select update | a": {text}})
+	check(t, lang.Postgres, map[string][]string{"select update | a": {text}})
 }

@@ -15,6 +15,8 @@ import (
 type pgWalker struct {
 	Statement
 	unknown bool // some node is of a type that the walker does not know
+	depth   int
+	tooDeep bool
 
 	ctes       map[string]int // how many common table expressions of each name are in scope
 	scalars    []pgScalar     // those in scope
@@ -25,6 +27,9 @@ type pgWalker struct {
 func scanPostgresStatement(node *ast.Node) (Statement, *Doubt) {
 	w := pgWalker{ctes: map[string]int{}}
 	w.walk(node)
+	if w.tooDeep {
+		return Statement{}, overChain()
+	}
 	if len(w.Kinds) == 0 || w.unknown && !slices.Contains(w.Kinds, lang.SQLOther) {
 		return Statement{}, &Doubt{Unknown, "it has a part whose effect is not known"}
 	}
@@ -72,10 +77,16 @@ func (w *pgWalker) walkFields(node any) {
 	if relation, ok := node.(interface{ GetRelation() *ast.RangeVar }); ok {
 		w.target = relation.GetRelation() // no field before it has a query
 	}
+	if w.depth >= maxChain {
+		w.tooDeep = true
+		return
+	}
+	w.depth++
 	v := reflect.ValueOf(node).Elem()
 	for i := range v.NumField() {
 		w.walkValue(v.Field(i))
 	}
+	w.depth--
 }
 
 func (w *pgWalker) walkValue(v reflect.Value) {

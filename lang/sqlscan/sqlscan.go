@@ -61,7 +61,9 @@ const (
 
 // Dialect is what differs between databases.
 type Dialect struct {
-	// scan gets valid UTF-8 with no NUL. It may repeat names.
+	// measure tells a meter of the tokens of a text, until the meter has a doubt.
+	measure func(text string, m *meter)
+	// scan gets valid UTF-8 with no NUL, within the limits. It may repeat names.
 	scan func(text string) ([]Statement, *Doubt)
 
 	// TableSchema returns the schema of a table that is named without one, or "" if that depends on the connection.
@@ -77,14 +79,25 @@ type Dialect struct {
 
 // DialectOf returns nil for an unknown name.
 func DialectOf(name lang.SQLDialect) *Dialect {
-	if name == lang.Postgres {
+	switch name {
+	case lang.Postgres:
 		return &postgres
+	case lang.MySQL:
+		return &mysql
+	case lang.SQLite:
+		return &sqlite
+	default:
+		return nil
 	}
-	return nil
 }
 
 // Scan returns the statements of a text, of which there is at least one, or else a doubt.
-func Scan(dialect lang.SQLDialect, text string) (statements []Statement, doubt *Doubt) {
+func Scan(dialect lang.SQLDialect, text string) ([]Statement, *Doubt) {
+	return new(Budget).Scan(dialect, text)
+}
+
+// Scan is like the function [Scan], for one of a call's texts.
+func (b *Budget) Scan(dialect lang.SQLDialect, text string) (statements []Statement, doubt *Doubt) {
 	d := DialectOf(dialect)
 	switch {
 	case d == nil:
@@ -99,6 +112,9 @@ func Scan(dialect lang.SQLDialect, text string) (statements []Statement, doubt *
 			statements, doubt = nil, &Doubt{Unknown, "the parser failed on it"}
 		}
 	}()
+	if doubt = b.admit(d, text); doubt != nil {
+		return nil, doubt
+	}
 	statements, doubt = d.scan(text)
 	if doubt != nil {
 		return nil, doubt

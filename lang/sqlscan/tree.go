@@ -1,0 +1,63 @@
+package sqlscan
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/mcpfw/mcpfw/lang"
+)
+
+// treeWalker is what the walkers of MySQL and SQLite share. They go through every field of every node, so a clause that
+// they have no word for cannot hide a table or a call.
+type treeWalker struct {
+	Statement
+	doubt   *Doubt
+	unknown bool // some node is of a type that the walker does not know
+	depth   int
+
+	ctes map[string]int // how many common table expressions of each name are in scope
+}
+
+// result lets a statement of the kind `other` have unknown parts, since it may do anything anyway.
+func (w *treeWalker) result() (Statement, *Doubt) {
+	if w.doubt == nil && (len(w.Kinds) == 0 || w.unknown && !slices.Contains(w.Kinds, lang.SQLOther)) {
+		w.doubt = &Doubt{Unknown, "it has a part whose effect is not known"}
+	}
+	return w.Statement, w.doubt
+}
+
+func (w *treeWalker) addTable(table Name) { w.Tables = append(w.Tables, table) }
+
+func (w *treeWalker) addFunction(function Name) { w.Functions = append(w.Functions, function) }
+
+// walkFields calls walk with a pointer to each struct that is directly below a node.
+func (w *treeWalker) walkFields(node any, walk func(any)) {
+	if w.depth >= maxChain {
+		w.doubt = overChain()
+		return
+	}
+	w.depth++
+	v := reflect.ValueOf(node).Elem()
+	for i := range v.NumField() {
+		w.walkValue(v.Field(i), walk)
+	}
+	w.depth--
+}
+
+func (w *treeWalker) walkValue(v reflect.Value, walk func(any)) {
+	switch kind := v.Kind(); {
+	case !v.CanInterface():
+	case kind == reflect.Struct && v.CanAddr():
+		walk(v.Addr().Interface())
+	case kind == reflect.Pointer, kind == reflect.Interface:
+		if !v.IsNil() {
+			w.walkValue(v.Elem(), walk)
+		}
+	case kind == reflect.Slice:
+		for i := range v.Len() {
+			w.walkValue(v.Index(i), walk)
+		}
+	case kind == reflect.Struct, kind == reflect.Map, kind == reflect.Array:
+		w.unknown = true
+	}
+}
