@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
+
+	"github.com/mcpfw/mcpfw/lang"
 )
 
 // noteExpression reports whether a node is a known expression, and adds the function that it calls.
@@ -50,7 +52,23 @@ func (w *pgWalker) noteExpression(node any) bool {
 	return true
 }
 
-func (w *pgWalker) call(function Name) { w.Functions = append(w.Functions, function) }
+func (w *pgWalker) call(function Name) {
+	w.Functions = append(w.Functions, function)
+	if slices.Contains(pgRunsText, function.Name) {
+		w.addKind(lang.SQLOther)
+	}
+}
+
+// pgRunsText are the functions of the server and of its own extensions that take a query, or the tables to read, as a
+// value. Like DO, they may do anything. An extension may be in any schema.
+var pgRunsText = []string{
+	"query_to_xml", "query_to_xmlschema", "query_to_xml_and_xmlschema", "cursor_to_xml", "cursor_to_xmlschema",
+	"table_to_xml", "table_to_xmlschema", "table_to_xml_and_xmlschema",
+	"schema_to_xml", "schema_to_xmlschema", "schema_to_xml_and_xmlschema",
+	"database_to_xml", "database_to_xmlschema", "database_to_xml_and_xmlschema", "ts_stat", "ts_rewrite",
+	"dblink", "dblink_exec", "dblink_open", "dblink_send_query", "dblink_build_sql_insert", "dblink_build_sql_update",
+	"crosstab", "crosstab2", "crosstab3", "crosstab4", "connectby", "xpath_table",
+}
 
 // pgValueFunction names the function behind a keyword such as CURRENT_ROLE.
 func pgValueFunction(op ast.SQLValueFunctionOp) string {
