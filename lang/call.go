@@ -60,6 +60,8 @@ type Call struct {
 	Form Form `json:"-"`
 	// MayRunAsSent says that the route cannot make the call run with the arguments that `coerce` converts.
 	MayRunAsSent bool `json:"-"`
+	// Trusted has the engine's answers on which of the call's values are trusted. A request cannot set it.
+	Trusted *Trusted `json:"-"`
 	// MayRunElsewhere says that an agent's own tool is not known to run in Cwd. A server's tool never is.
 	MayRunElsewhere bool `json:"may_run_elsewhere,omitzero"`
 }
@@ -108,6 +110,8 @@ type Decision struct {
 	Coerced    []string       `json:"coerced,omitempty"` // what `coerce` converted before the call was judged
 	Signals    []string       `json:"signals,omitempty"`
 	ApprovalID string         `json:"approval_id,omitempty"`
+	// Untrusted has values whose lack of trust counted against the call. It is for reviewers, and never for the agent.
+	Untrusted []Untrusted `json:"-"`
 }
 
 // When no rule in the policy's source decides a call, Decision.Rule has one of these values. Each of the two prefixes

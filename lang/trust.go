@@ -26,3 +26,36 @@ func (c *Conditions) ReadsTrust() bool {
 	}
 	return c.Egress != nil && c.Egress.OrTrusted
 }
+
+// TrustForm is the way in which a condition reads a value when it asks for trust.
+type TrustForm uint8
+
+// The forms.
+const (
+	TrustText    TrustForm = iota // a whole string
+	TrustNumber                   // a JSON number
+	TrustAddress                  // a mail address, for `email_domain`
+	TrustURL                      // a URL and all that is below its path, for `egress`
+)
+
+// TrustValue is a value in one form, in the spelling that all equal values share.
+type TrustValue struct {
+	Form TrustForm
+	Text string
+}
+
+// Trusted says which of a call's values are trusted. A nil Trusted trusts nothing.
+type Trusted struct {
+	// By has the values that all of the policy's entries vouch for under "". Under the name of a base, it has those that
+	// count for that base's guards.
+	By map[string]map[TrustValue]bool
+}
+
+// Has reports whether a value is trusted for the guards of a base, or for everything else if base is "".
+func (t *Trusted) Has(base string, v TrustValue) bool { return t != nil && t.By[base][v] }
+
+// Untrusted is a value that would have passed a condition if it were trusted.
+type Untrusted struct {
+	Arg   string `json:"arg"` // the argument's name
+	Value string `json:"value"`
+}

@@ -30,11 +30,12 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 	if err != nil {
 		return nil, err
 	}
+	not := source.Not != (source.Op == lang.OpTrusted && !source.Values[0].True())
 	c := &Clause{source: source, condition: condition{
 		paths: paths, kind: source.Kind, lists: op.ReadsWordLists,
-		permission: permission, not: source.Not, optional: source.Optional,
+		permission: permission, not: not, optional: source.Optional,
 		every:      source.Match == lang.All || source.Match == "" && permission,
-		satisfying: satisfyingOutcomes(permission, source.Not),
+		satisfying: satisfyingOutcomes(permission, not),
 	}}
 	if source.Op == lang.OpSQL {
 		c.test, err = NewSQL(source.SQL, permission != source.Not)
@@ -43,6 +44,9 @@ func NewClause(source lang.Clause, permission bool) (*Clause, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if source.OrTrusted || source.Op == lang.OpTrusted {
+		c.addTrust()
 	}
 	if len(paths) == 1 && len(paths[0].steps) == 1 && paths[0].steps[0].Kind == StepKey {
 		c.key = paths[0].steps[0].Key
@@ -68,6 +72,8 @@ func checkClause(c lang.Clause, op Operator, permission bool) error {
 		return fmt.Errorf("`%s` has nothing to compare with: give it a value", c.Op)
 	case slices.ContainsFunc(c.Values, func(v *jsonval.Value) bool { return !IsScalar(v) }):
 		return fmt.Errorf("`%s` takes text, numbers or booleans; to test for null or [], write `exists: false`", c.Op)
+	case c.OrTrusted && !op.TakesOrTrusted():
+		return fmt.Errorf("`or_trusted` does not go with `%s`", c.Op)
 	case c.Ancestors && !op.Ancestors:
 		return errors.New("`ancestors` goes only with `path_glob` and `touches`")
 	case len(c.Except) > 0 && !op.Except:
@@ -133,7 +139,7 @@ func (c *Clause) String() string {
 	if len(c.paths) > 0 {
 		selects = strings.Join(c.source.Arg, ", ")
 	}
-	if c.not {
+	if c.source.Not {
 		selects += " not"
 	}
 	operands := make([]string, len(c.source.Values))
@@ -150,6 +156,9 @@ func (c *Clause) String() string {
 		text += " for removing"
 	} else if c.source.Writes {
 		text += " for writing"
+	}
+	if c.source.OrTrusted {
+		text += " or trusted"
 	}
 	return text + optionText("except", c.source.Except) + optionText("redirects", c.source.Redirects) +
 		optionText("sets", c.source.Sets)

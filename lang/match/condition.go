@@ -31,8 +31,9 @@ type condition struct {
 	kind        lang.ArgKind // selects the values if paths is empty
 	key         string       // set for the fast path, if the only path is like $.name
 	test        valueTest
-	lists       bool // the test reads a list of words as one value
-	destination bool // the call's destination is tested too
+	trust       *trust // nil unless the test asks for trust
+	lists       bool   // the test reads a list of words as one value
+	destination bool   // the call's destination is tested too
 
 	permission, not, optional bool
 	every                     bool       // all values must match, not just one

@@ -31,13 +31,18 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 	if err != nil {
 		return nil, err
 	}
-	var test valueTest = egressTest{func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }}
+	var trusted *trust
+	if source.OrTrusted {
+		trusted = &trust{outcome: passIf(permission)}
+	}
+	var test valueTest = egressTest{func(e endpoint) Outcome { return subtract(to.has(e), except.has(e)) }, trusted}
 	if source.Links {
 		test = linksTest{test}
 	}
 	return &Egress{source: source, condition: condition{
 		paths: paths, kind: lang.KindURL, destination: true,
 		test:       test,
+		trust:      trusted,
 		permission: permission,
 		optional:   source.Optional,
 		every:      permission,
@@ -46,13 +51,17 @@ func NewEgress(source lang.Egress, lists map[string][]string, permission bool) (
 }
 
 // egressTest is an [endpointTest] for which a blank URL leads nowhere, and so is in no set of hosts, not even "*".
-type egressTest struct{ endpointTest }
+type egressTest struct {
+	endpointTest
+	trust *trust // nil without `or_trusted`
+}
 
 func (t egressTest) read(call *ParsedCall, at site) outcomeSet {
 	if at.value.Kind() == jsonval.String && trim(at.value.Text()) == "" && namesURL(at.key) {
 		return Fail.asSet()
 	}
-	return t.endpointTest.read(call, at)
+	set, text := t.endpointTest.read(call, at), at.value.Text()
+	return t.trust.apply(call, at.key, text, set, func() []lang.TrustValue { return urlValues(text) })
 }
 
 // namesURL reports whether a key asks for a whole URL. A blank host is different: to most socket libraries it means
@@ -86,6 +95,9 @@ func (e *Egress) String() string {
 	}
 	if len(e.source.Except) > 0 {
 		text += " except " + abridge(e.source.Except)
+	}
+	if e.source.OrTrusted {
+		text += " or trusted"
 	}
 	return text
 }

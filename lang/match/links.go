@@ -22,7 +22,7 @@ func (t linksTest) read(call *ParsedCall, at site) (set outcomeSet) {
 		return call.overLimit(linksOverLimit)
 	}
 	for _, link := range found {
-		set |= t.destination.read(call, site{value: jsonval.NewString(link)})
+		set |= t.destination.read(call, site{value: jsonval.NewString(link), key: at.key})
 	}
 	// A restriction on `$..*` skips a value that it cannot read, but this one is known to be a link.
 	if set&Unreadable.asSet() != 0 {

@@ -44,8 +44,11 @@ var requirements = map[lang.Op]string{
 	lang.OpRuns:        "run commands that the rule lists",
 	lang.OpTouches:     "name a file that the rule lists",
 	lang.OpSQL:         "be SQL with the statements, tables and functions that the rule lists",
+	lang.OpTrusted:     "come from a source that the policy trusts",
 	lang.OpDetect:      "contain what the rule's detectors look for",
 }
+
+const orTrustedRequirement = " or come from a source that the policy trusts"
 
 // Distance is for a permission.
 func (c *Clause) Distance(call *ParsedCall) Distance {
@@ -88,6 +91,9 @@ func (c *Clause) Miss(call *ParsedCall) string {
 	case !known:
 		requirement = "pass the rule's test `" + string(c.source.Op) + "`"
 	}
+	if c.source.OrTrusted {
+		requirement += orTrustedRequirement
+	}
 	if c.not {
 		requirement = "not " + requirement
 	}
@@ -107,7 +113,11 @@ func (e *Egress) Miss(call *ParsedCall) string {
 	if e.source.Links {
 		name = "a link in " + name
 	}
-	return e.withOrigin(call, e.miss(call, name, "be a host that the rule permits"))
+	requirement := "be a host that the rule permits"
+	if e.source.OrTrusted {
+		requirement += orTrustedRequirement
+	}
+	return e.withOrigin(call, e.miss(call, name, requirement))
 }
 
 // miss follows the same cases as [condition.decide].

@@ -17,7 +17,10 @@ func init() {
 // maxAddressBytes limits a list of recipients to a few thousand addresses.
 const maxAddressBytes = 128 << 10
 
-type emailDomains struct{ domains *Hosts }
+type emailDomains struct {
+	domains *Hosts
+	trust   *trust // nil without `or_trusted`
+}
 
 func newEmailDomains(c lang.Clause) (valueTest, error) {
 	domains := &Hosts{names: map[string][]int{}}
@@ -27,7 +30,7 @@ func newEmailDomains(c lang.Clause) (valueTest, error) {
 				"write what follows the @, as corp.example, or *.corp.example for its subdomains", text)
 		}
 	}
-	return emailDomains{domains}, nil
+	return emailDomains{domains: domains}, nil
 }
 
 const notAnAddress = "a value cannot be parsed as mail addresses"
@@ -40,25 +43,24 @@ func (t emailDomains) read(call *ParsedCall, at site) outcomeSet {
 	case len(text) > maxAddressBytes:
 		return call.overLimit(over("a list of mail addresses", maxAddressBytes>>10, "KiB"))
 	}
-	addresses, err := mail.ParseAddressList(text)
-	if err != nil {
-		// People also separate addresses with semicolons, and may end a domain with a dot.
-		addresses, err = mail.ParseAddressList(addressListFixes.Replace(text + ","))
-	}
-	// A line break could inject a mail header.
-	if err != nil || len(addresses) == 0 || strings.ContainsAny(text, "\r\n\x00") {
+	addresses := parseAddresses(text)
+	if len(addresses) == 0 {
 		return call.unreadable(notAnAddress)
 	}
 	call.doubts.cause = "a mail address has no plain domain, or may be routed on to another"
+	test := func(address string) outcomeSet {
+		set := t.readAddress(address).asSet()
+		return t.trust.apply(call, at.key, address, set, func() []lang.TrustValue { return addressValue(address) })
+	}
 	var set outcomeSet
 	for _, address := range addresses {
-		set |= t.readAddress(address.Address).asSet()
+		set |= test(address.Address)
 	}
 	// A server that splits at commas may find an address inside a display name or a comment.
 	if strings.Count(text, "@") > len(addresses) && strings.ContainsAny(text, ",;") {
 		for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' }) {
 			if address, err := mail.ParseAddress(piece); err == nil {
-				set |= t.readAddress(address.Address).asSet()
+				set |= test(address.Address)
 			}
 		}
 	}

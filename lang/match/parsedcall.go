@@ -23,7 +23,9 @@ type ParsedCall struct {
 	Claims  *jsonval.Value
 	// RunsInCwd says that the tool is known to resolve relative paths against Cwd, which is then not empty.
 	RunsInCwd bool
+	Trusted   *lang.Trusted
 
+	questions    func(TrustQuestion) // set during [condition.AskTrust]
 	tool         string
 	formats      map[string]Format // of the tool's arguments
 	derived      int               // counts the values that were derived from those
@@ -44,7 +46,7 @@ func (call *ParsedCall) SetTool(tool string) { call.tool, call.formats = tool, f
 
 // SetContext takes from a call its tool, and what placeholders stand for: its subject and claims, and its [CleanFolders].
 func (call *ParsedCall) SetContext(from *lang.Call) {
-	call.Subject, call.Claims = from.Subject, from.Claims
+	call.Subject, call.Claims, call.Trusted = from.Subject, from.Claims, from.Trusted
 	call.SetTool(from.Tool)
 	if from.Folders != (lang.Folders{}) {
 		call.Folders = CleanFolders(from.Folders)
@@ -58,7 +60,7 @@ func (call *ParsedCall) ClearCache() {
 		*call = ParsedCall{
 			Args: call.Args, Inputs: call.Inputs, Shape: call.Shape, Destination: call.Destination,
 			Folders: call.Folders, RunsInCwd: call.RunsInCwd, Subject: call.Subject, Claims: call.Claims,
-			tool: call.tool, formats: call.formats,
+			Trusted: call.Trusted, tool: call.tool, formats: call.formats,
 		}
 	}
 }

@@ -57,6 +57,7 @@ type conditions struct {
 	during     *match.Schedule
 	end        time.Time // of `expires`
 	permission bool
+	readsTrust bool
 	clauses    []*match.Clause
 	egress     *match.Egress
 }
@@ -73,19 +74,38 @@ type compiledConditions map[conditionKey]*conditions
 type conditionKey struct {
 	hash       [sha256.Size]byte // of their JSON
 	permission bool
+	trust      trustUse
 }
 
-func (c *conditionCache) compile(source lang.Conditions, permission bool) (conditions, error) {
+// trustUse is what conditions that ask for trust must know of their rule.
+type trustUse struct {
+	base          string // the base that an inherited guard was written in
+	inRestriction bool   // also for a [certainHold], which is compiled as a permission
+}
+
+func trustUseOf(r *lang.Rule, guard bool) trustUse {
+	use := trustUse{inRestriction: !r.IsPermission(guard)}
+	if guard {
+		use.base = r.From
+	}
+	return use
+}
+
+func (c *conditionCache) compile(source lang.Conditions, permission bool, use trustUse) (conditions, error) {
 	text, err := json.Marshal(source)
 	if err != nil {
 		return conditions{}, err
 	}
-	key := conditionKey{sha256.Sum256(text), permission}
+	if !source.ReadsTrust() {
+		use = trustUse{}
+	}
+	key := conditionKey{sha256.Sum256(text), permission, use}
 	if c.compiled[key] == nil {
 		compiled, err := newConditions(source, c.hostLists, permission)
 		if err != nil {
 			return compiled, err
 		}
+		compiled.useTrust(use)
 		c.compiled[key] = &compiled
 	}
 	return *c.compiled[key], nil
@@ -101,6 +121,7 @@ func newConditions(source lang.Conditions, hostLists map[string][]string, permis
 		who:        match.NewWho(&source, permission),
 		end:        source.Expires.End(),
 		permission: permission,
+		readsTrust: source.ReadsTrust(),
 	}
 	if !permission && (source.OnlyArgs != nil || source.Expires != "") {
 		return c, errors.New("only_args and expires are for permissions only")
@@ -127,6 +148,15 @@ func newConditions(source lang.Conditions, hostLists map[string][]string, permis
 		c.egress = egress
 	}
 	return c, nil
+}
+
+func (c *conditions) useTrust(use trustUse) {
+	for _, clause := range c.clauses {
+		clause.UseTrustOf(use.base)
+	}
+	if c.egress != nil {
+		c.egress.UseTrustOf(use.base, use.inRestriction)
+	}
 }
 
 func (c *conditions) match(f *facts) bool {

@@ -44,6 +44,7 @@ func (b policyBuilder) newCounter(spec counterSpec, within lang.Duration, after 
 	if err := checkWindow(within, spec.Per); err != nil {
 		return nil, err
 	}
+	spec = spec.with(b.use)
 	id, err := spec.id(b.hostLists)
 	if err != nil {
 		return nil, err
@@ -113,7 +114,7 @@ func (b policyBuilder) newRate(source *lang.Rule, after *sequence) (*counter, er
 	if source.Rate == nil {
 		return nil, nil
 	}
-	c, err := b.newCounter(rateSpec(source, b.hostLists), source.Rate.Within, after)
+	c, err := b.newCounter(rateSpec(source, b.use, b.hostLists), source.Rate.Within, after)
 	if err != nil {
 		return nil, fmt.Errorf("rate: %w", err)
 	}
@@ -158,18 +159,28 @@ type counterSpec struct {
 	Per        lang.Scope      `json:"per"`
 	Sum        string          `json:"sum,omitempty"`
 	By         string          `json:"by,omitempty"`
-	After      []string        `json:"after,omitempty"` // for a rate: the sequence that must precede a counted call
+	After      []string        `json:"after,omitempty"`    // for a rate: the sequence that must precede a counted call
+	TrustOf    string          `json:"trust_of,omitempty"` // as [trustUse.base], if the conditions ask for trust
+	// ExceptsTrusted is set if a trusted destination is an exception, which it is not in a permission's own steps.
+	ExceptsTrusted bool `json:"excepts_trusted,omitzero"`
+}
+
+func (c counterSpec) with(use trustUse) counterSpec {
+	if c.When.ReadsTrust() {
+		c.TrustOf, c.ExceptsTrusted = use.base, use.inRestriction && c.When.Egress != nil && c.When.Egress.OrTrusted
+	}
+	return c
 }
 
 func stepSpec(written lang.SequenceStep, per lang.Scope, permission bool) counterSpec {
 	return counterSpec{When: written.Conditions, Permission: permission, Flagged: written.Flagged, Per: per}
 }
 
-func rateSpec(r *lang.Rule, hostLists map[string][]string) counterSpec {
+func rateSpec(r *lang.Rule, use trustUse, hostLists map[string][]string) counterSpec {
 	spec := counterSpec{When: r.Conditions, Per: r.Rate.Per, Sum: r.Rate.Sum, By: r.Rate.By}
 	if q := r.Sequence; q != nil {
 		for _, written := range q.After {
-			id, _ := stepSpec(written, q.Per, false).id(hostLists) // the sequence itself reports any error
+			id, _ := stepSpec(written, q.Per, false).with(use).id(hostLists) // the sequence itself reports any error
 			spec.After = append(spec.After, fmt.Sprintf("%d %x %s", max(written.Count, 1), id, q.Within))
 		}
 	}
@@ -183,16 +194,17 @@ type CounterIDs struct {
 }
 
 // CounterIDsOf returns those of a rule that the engine accepts.
-func CounterIDsOf(r *lang.Rule, permission bool, hostLists map[string][]string) (ids CounterIDs) {
+func CounterIDsOf(r *lang.Rule, guard, permission bool, hostLists map[string][]string) (ids CounterIDs) {
+	use := trustUseOf(r, guard)
 	idOf := func(spec counterSpec) string {
-		id, _ := spec.id(hostLists)
+		id, _ := spec.with(use).id(hostLists)
 		return string(id[:])
 	}
 	if q := r.Sequence; q != nil {
 		ids.Steps = mapSlice(q.After, func(step lang.SequenceStep) string { return idOf(stepSpec(step, q.Per, permission)) })
 	}
 	if r.Rate != nil {
-		ids.Rate = idOf(rateSpec(r, hostLists))
+		ids.Rate = idOf(rateSpec(r, use, hostLists))
 	}
 	return ids
 }

@@ -59,6 +59,9 @@ func (ev *evaluation) decide(o *Outcome, h History) {
 	}
 	ev.engine.fillDecision(&o.Decision, ev.policy, &enforced, &would)
 	o.CostCents = ev.cost
+	if o.Verdict != lang.Allow || o.Would != "" {
+		o.Untrusted = ev.untrusted
+	}
 	if enforced.verdict == lang.Deny {
 		return
 	}

@@ -87,6 +87,9 @@ func build(
 	shared := &conditionCache{doc.Egress, e.conditions}
 	for name, source := range doc.Policies {
 		p, err := newPolicy(name, source, shared, options)
+		if err == nil {
+			p.trust, err = newPolicyTrust(name, doc.Policies)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("policy %q: %w", name, err)
 		}

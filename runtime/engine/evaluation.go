@@ -20,6 +20,7 @@ type evaluation struct {
 	hasShadowHit  bool   // one of the hits is in shadow mode
 	writesMarker  bool   // the call would write a redaction marker into a file
 	violation     string // why the call breaks [lang.RuleOwnFiles], or ""
+	untrusted     []lang.Untrusted
 	contributions []contribution
 	keys          []Key
 	formerKeys    []formerKey // only read, so they need no lock
@@ -109,6 +110,9 @@ func (ev *evaluation) collectMatches() {
 			continue
 		}
 		if passed, matched := r.when.matchCounting(&ev.facts); !matched {
+			if r.when.permission {
+				ev.noteUntrusted(r)
+			}
 			if passed > ev.bestStart.passed && r.permission() != nil {
 				ev.bestStart = start{r, passed}
 			}
@@ -148,6 +152,9 @@ func sortedKeys(keys []Key) []Key {
 
 func (ev *evaluation) newHit(r *rule) hit {
 	h := hit{rule: r, doubt: r.when.doubt(&ev.facts)}
+	if !r.when.permission {
+		ev.noteUntrusted(r)
+	}
 	ev.hasShadowHit = ev.hasShadowHit || r.shadow
 	ev.addSequenceKeys(r.sequence)
 	if limit := r.source.Cap; limit != nil {

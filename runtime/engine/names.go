@@ -99,6 +99,7 @@ func tightenDecision(d *lang.Decision, other lang.Decision) {
 	if other.Verdict.Strictness() > d.Verdict.Strictness() {
 		d.Verdict, d.Rule, d.Reason = other.Verdict, other.Rule, other.Reason
 	}
+	d.Untrusted = addUntrusted(d.Untrusted, other.Untrusted...)
 	if other.Would != "" && (d.Would == "" || other.Would.Strictness() > d.Would.Strictness()) {
 		d.Would, d.WouldRule = other.Would, other.WouldRule
 	}

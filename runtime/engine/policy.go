@@ -20,6 +20,8 @@ type policy struct {
 	guards         toolIndex[*rule]
 	methods        match.Methods
 	output         []outputLayer
+	trust          *policyTrust // nil if the policy has no `trust`
+	readingTrust   toolIndex[*conditions]
 
 	counters       toolIndex[*counter]
 	flagCounters   toolIndex[*counter]          // for the sequence steps that count flagged results
@@ -32,6 +34,15 @@ type policyBuilder struct {
 	*conditionCache
 	options Options
 	byID    map[counterID]*counter
+	use     trustUse // of the rule that is being compiled
+}
+
+func (b policyBuilder) compile(source lang.Conditions, permission bool) (conditions, error) {
+	c, err := b.conditionCache.compile(source, permission, b.use)
+	if c.readsTrust {
+		b.readingTrust.add(&c, source.Tool)
+	}
+	return c, err
 }
 
 // minRunSpendRetention keeps a run's spend even if no rule caps it, so that a cap added by a reload can see it.
@@ -48,7 +59,7 @@ func newPolicy(name string, source lang.Policy, shared *conditionCache, options 
 	if v := source.DefaultVerdict; v != lang.Allow && v != lang.Audit && v != lang.PendingApproval && v != lang.Deny {
 		return nil, fmt.Errorf("default_verdict cannot be %q", source.DefaultVerdict)
 	}
-	b := policyBuilder{p, shared, options, map[counterID]*counter{}}
+	b := policyBuilder{p, shared, options, map[counterID]*counter{}, trustUse{}}
 	if err := b.addRules(&p.rules, source.Rules, false); err != nil {
 		return nil, err
 	}
@@ -60,6 +71,7 @@ func newPolicy(name string, source lang.Policy, shared *conditionCache, options 
 			c.callerID = nil
 		}
 	}
+	p.readingTrust.build()
 	p.counters.build()
 	p.flagCounters.build()
 	var err error
@@ -123,6 +135,7 @@ func (b policyBuilder) newRule(source *lang.Rule, guard bool) (*rule, error) {
 		baseGuard: guard && source.EnforcedByBase && !b.options.Shadow,
 	}
 	permission := source.IsPermission(guard)
+	b.use = trustUseOf(source, guard)
 	if err := checkRule(source, permission); err != nil {
 		return nil, err
 	}

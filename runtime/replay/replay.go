@@ -3,6 +3,7 @@
 package replay
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -18,6 +19,7 @@ type Session struct {
 	engine  *engine.Engine
 	cache   *Cache // may be nil
 	history *History
+	trust   Trust
 	now     time.Time
 	last    passedCall
 }
@@ -66,6 +68,7 @@ func (s *Session) Step(step lang.Step) Result {
 	}
 	call := s.withDefaults(*step.Call)
 	s.now = call.At
+	s.Prompt(call, step.Prompt)
 	if call.Method != "" {
 		d, _ := s.engine.Method(call)
 		return Result{Outcome: engine.Outcome{Decision: d}, Passed: d.Verdict.Passes()}
@@ -77,7 +80,7 @@ func (s *Session) Step(step lang.Step) Result {
 		s.history.remove(original.increments)
 	}
 	var m *engine.Match
-	if s.cache != nil {
+	if call = s.withTrust(call); s.cache != nil && call.Trusted == nil {
 		m = s.cache.match(call)
 	} else {
 		m = s.engine.Match(call)
@@ -93,6 +96,8 @@ func (s *Session) Step(step lang.Step) Result {
 		return r
 	}
 	s.history.Add(r.Increments, s.now)
+	sent, _ := s.engine.SentRecords(call, &s.trust) // The store in memory never fails.
+	s.addTrust(&call, sent)
 	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.Requirements.Rules())}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
@@ -101,13 +106,35 @@ func (s *Session) Step(step lang.Step) Result {
 			s.history.Add(m.FlagIncrements(), s.now)
 		}
 		s.history.Add(s.engine.RedactionIncrements(call, output), s.now)
+		vouched, _ := s.engine.ResultRecords(call, output, &s.trust)
+		s.addTrust(&call, vouched)
 	}
 	return r
 }
 
+// Prompt notes what the user has said in the run of a call, as [Session.Step] does for a step's Prompt.
+func (s *Session) Prompt(call lang.Call, prompt string) {
+	if prompt != "" {
+		call = s.withDefaults(call)
+		s.addTrust(&call, s.engine.PromptRecords(call, prompt))
+	}
+}
+
+// withTrust looks up which of the call's values are trusted, unless it has the answers already.
+func (s *Session) withTrust(call lang.Call) lang.Call {
+	if call.Trusted == nil && len(s.trust.records) > 0 {
+		call.Trusted, _ = s.engine.LookUpTrust(call, &s.trust)
+	}
+	return call
+}
+
+func (s *Session) addTrust(call *lang.Call, records []engine.TrustRecord) {
+	s.trust.Add(cmp.Or(call.Subject, call.Caller), records, call.At)
+}
+
 // Explain tests each rule against a call as if it were the next step. It changes nothing.
 func (s *Session) Explain(call lang.Call) []engine.RuleResult {
-	return s.engine.Match(s.withDefaults(call)).Explain(s.history)
+	return s.engine.Match(s.withTrust(s.withDefaults(call))).Explain(s.history)
 }
 
 // AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.
@@ -122,6 +149,7 @@ func (s *Session) HistorySize() int { return s.history.size }
 // Prune forgets the increments that are too old for any rule to see. No later step may have an earlier time.
 func (s *Session) Prune() {
 	s.history.prune(s.now)
+	s.trust.prune(s.now)
 	s.last = passedCall{}
 }
 

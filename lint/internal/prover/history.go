@@ -59,7 +59,13 @@ func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula
 		return f
 	}
 	m, all := s.model, sat.True
-	counters := sync.OnceValue(func() engine.CounterIDs { return engine.CounterIDsOf(r, permission, s.Doc.Egress) })
+	counters := sync.OnceValue(func() engine.CounterIDs {
+		guard := false
+		for other, isGuard := range s.Doc.Policies[policy].AllRules() {
+			guard = guard || isGuard && other == r
+		}
+		return engine.CounterIDsOf(r, guard, permission, s.Doc.Egress)
+	})
 	var sequence *historyAtom
 	if q := r.Sequence; q != nil {
 		sequence = &historyAtom{within: q.Within, per: q.Per}

@@ -39,13 +39,13 @@ func (s *Side) findSharedCounters() {
 // CountersPerSubject lists the counters with `per: subject` that a rule keeps.
 func (s *Side) CountersPerSubject(r *lang.Rule, guard bool) (ids []string) {
 	if r.Sequence != nil && r.Sequence.Per == lang.PerSubject {
-		ids = engine.CounterIDsOf(r, r.IsPermission(guard), s.Doc.Egress).Steps
+		ids = engine.CounterIDsOf(r, guard, r.IsPermission(guard), s.Doc.Egress).Steps
 		if r.Verdict == lang.PendingApproval && r.Rate == nil && s.isValidPermission(r) { // see [Side.EndsSearch]
-			ids = append(ids, engine.CounterIDsOf(r, true, s.Doc.Egress).Steps...)
+			ids = append(ids, engine.CounterIDsOf(r, guard, true, s.Doc.Egress).Steps...)
 		}
 	}
 	if r.Rate != nil && r.Rate.Per == lang.PerSubject {
-		ids = append(ids, engine.CounterIDsOf(r, false, s.Doc.Egress).Rate)
+		ids = append(ids, engine.CounterIDsOf(r, guard, false, s.Doc.Egress).Rate)
 	}
 	if r.Cap != nil && r.Cap.Per == lang.PerSubject {
 		ids = append(ids, spendCounter)

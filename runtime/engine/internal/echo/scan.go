@@ -1,0 +1,147 @@
+package echo
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+)
+
+// MaxTokens is how many different tokens of each class one call may have. That is several times what the largest file
+// has that a model writes in one call.
+const MaxTokens = 1 << 15
+
+// maxMentions bounds [Sent.Mentions], which has the pieces of all classes.
+const maxMentions = 2 * MaxTokens
+
+// Sent is what some arguments contain.
+type Sent struct {
+	Tokens map[Token]bool
+	// Overflows is set for a class of which Tokens is incomplete. Any token of that class may then have been sent.
+	Overflows [NumClasses]bool
+	// Mentions has the values, words, addresses and URLs as they are written, any of which may be a trusted value.
+	Mentions map[string]bool
+	// LacksMentions says that there were too many of those.
+	LacksMentions bool
+
+	counts  [NumClasses]int
+	decoded map[string]int // the texts that decoding has given, each with its number of layers
+	budget  int            // how many more bytes of decoded text may be scanned
+}
+
+// Scan reads every key, string and number of the arguments, also after decoding them as a server might.
+func Scan(args ...*jsonval.Value) *Sent {
+	s := &Sent{Tokens: map[Token]bool{}, Mentions: map[string]bool{}, decoded: map[string]int{}, budget: minDecodedBytes}
+	for _, v := range args {
+		s.value(v)
+	}
+	return s
+}
+
+// Has reports whether the token may have been sent.
+func (s *Sent) Has(t Token) bool { return s.Overflows[t.Class] || s.Tokens[t] }
+
+func (s *Sent) value(v *jsonval.Value) {
+	if match.IsScalar(v) {
+		s.argument(v.Literal())
+	}
+	for _, m := range v.Children() {
+		if v.Kind() == jsonval.Object {
+			s.argument(m.Key)
+		}
+		s.value(m.Value)
+	}
+}
+
+func (s *Sent) argument(text string) {
+	s.budget += decodedBytesPerByte * len(text)
+	s.text(text, 0)
+}
+
+func (s *Sent) add(t Token) {
+	switch {
+	case s.Has(t):
+	case s.counts[t.Class] == MaxTokens:
+		s.Overflows[t.Class] = true
+	default:
+		s.Tokens[t] = true
+		s.counts[t.Class]++
+	}
+}
+
+func (s *Sent) mention(text string) {
+	switch {
+	case len(text) > match.MaxTrustedBytes || s.Mentions[text]:
+	case len(s.Mentions) == maxMentions:
+		s.LacksMentions = true
+	default:
+		s.Mentions[text] = true
+	}
+}
+
+// whole adds a text as one token, whatever spaces and punctuation a server takes out of it.
+func (s *Sent) whole(text string) {
+	if len(text) > match.MaxTrustedBytes {
+		return
+	}
+	s.mention(text)
+	folded := fold(text)
+	s.add(wordToken(squeeze(folded)))
+	for _, number := range numberForms(strings.TrimSpace(folded)) {
+		s.add(wordToken(squeeze(number)))
+	}
+}
+
+// text scans a text that has been decoded so many times.
+func (s *Sent) text(text string, layers int) {
+	s.whole(text)
+	// A field of a record may be an account or a telephone number in groups.
+	const longestGrouped = 48
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;:=|\"'<>\t\r\n", r) }) {
+		if field = strings.TrimSpace(field); len(field) <= longestGrouped && isGrouped(field) {
+			s.whole(field)
+		}
+	}
+	for piece := range strings.FieldsSeq(text) {
+		s.piece(piece)
+	}
+	s.decode(text, layers)
+}
+
+// isGrouped reports whether a good part of a text is digits.
+func isGrouped(text string) bool {
+	digits := 0
+	for _, r := range text {
+		if unicode.IsDigit(r) {
+			digits++
+		}
+	}
+	return digits > 0 && 3*digits >= len(text)
+}
+
+// piece scans a text with no white space.
+func (s *Sent) piece(piece string) {
+	bare := strings.TrimRight(strings.TrimLeft(piece, "([{<\"'`*"), ")]}>\"'`*.,;:!?")
+	if s.mention(bare); isGrouped(bare) { // such as 1,000
+		s.whole(bare)
+	}
+	for _, part := range runs(piece, "._-+@/:~%") {
+		s.mention(strings.TrimRight(part, ".:"))
+	}
+	folded := fold(piece)
+	for _, compound := range runs(folded, "._-+") {
+		s.whole(strings.TrimRight(compound, "."))
+		for _, word := range words(compound) {
+			s.add(wordToken(word))
+		}
+	}
+	s.addresses(folded)
+	s.sites(folded)
+	s.oddHosts(piece)
+}
+
+// runs returns the longest stretches of letters, digits and the given characters.
+func runs(text, also string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune(also, r) })
+}

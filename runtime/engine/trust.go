@@ -1,0 +1,242 @@
+package engine
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/engine/internal/echo"
+)
+
+// TrustStore keeps [TrustRecord]s. The engine only reads it, and returns the records to add. If [Engine.UsesTrust], a route
+// takes these steps, each with the call's identity, run and time:
+//
+//  1. For the user's prompt, store [Engine.PromptRecords].
+//  2. Before [Engine.Match], set the call's Trusted to [Engine.LookUpTrust].
+//  3. If the call goes through, store [Engine.SentRecords] with its decision. If that fails, deny the call.
+//  4. Before its result is delivered, store [Engine.ResultRecords]. If that fails, less is trusted.
+//
+// Steps 3 and 4 take time with the size of the message, and need no lock. A database must keep only a keyed hash of each
+// [Key], since a guessed value gives its key.
+type TrustStore interface {
+	// Has reports, for each key, whether a record with it expires after now. There may be many thousands of keys.
+	Has(keys []Key, now time.Time) ([]bool, error)
+}
+
+// TrustRecord is an entry of a [TrustStore]. If its key is there already, the later expiry holds.
+type TrustRecord struct {
+	Key     Key
+	Expires time.Time
+	// Overflow is zero for a record that adds trust. A store may drop such a record at any time, and keeps at most
+	// [MaxTrusted] for a subject.
+	//
+	// Otherwise the record takes trust away, and must be kept until it expires. A store keeps at most [MaxSent] records with
+	// the same Overflow. In place of any other it stores the key Overflow itself, for which it must always have room. A
+	// subject has only a few such keys. A record whose Key is its Overflow is one of them.
+	Overflow Key
+}
+
+// The bounds of a [TrustStore].
+const (
+	MaxTrusted = 100_000
+	MaxSent    = 250_000
+)
+
+// maxAsked is how many different values of one call are looked up. Further ones are not trusted.
+const maxAsked = 4096
+
+// trustView is the entries of `trust` that some conditions go by: all of a policy's, or only those of a base.
+type trustView struct {
+	// id changes with the entries, so that an edit of them leaves nothing trusted that they no longer vouch for.
+	id string
+	// name is that of the policy which has the first entry. What must outlive an edit is kept under it.
+	name         string
+	bases        []string // as in [lang.Trusted]
+	sources      []trustSource
+	promptWithin time.Duration // 0 if prompts are not trusted
+}
+
+// trustSource is an entry for tools' results.
+type trustSource struct {
+	tool, exceptTool []match.ToolGlob
+	readOnly         *bool
+	disputed         []string
+	fields           []match.ArgPath
+	within           time.Duration
+}
+
+// policyTrust is a policy's `trust`, compiled.
+type policyTrust struct {
+	views      []*trustView
+	disputed   []string      // the tools that are read-only for the policy but not for a base, or the reverse
+	rememberBy time.Duration // how long what was sent is kept; 0 if no result vouches for anything
+}
+
+// minSentRetention is far longer than trust lasts, since a record that an agent has planted stays where it is.
+const minSentRetention = 30 * 24 * time.Hour
+
+// newPolicyTrust returns nil for a policy with no `trust`.
+func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust, error) {
+	source := policies[name]
+	if len(source.Trust) == 0 {
+		return nil, nil
+	}
+	bases := []string{""}
+	t := &policyTrust{disputed: source.Written.DisputedTools}
+	for i := range source.Guards {
+		for _, c := range source.Guards[i].AllConditions() {
+			if c.ReadsTrust() {
+				bases = append(bases, source.Guards[i].From)
+			}
+		}
+	}
+	for _, base := range sortedSet(bases) {
+		owner := cmp.Or(base, name)
+		entries := policies[owner].Trust
+		if len(entries) == 0 {
+			continue
+		}
+		t.disputed = slices.Concat(t.disputed, policies[owner].Written.DisputedTools)
+		first := cmp.Or(entries[0].From, owner)
+		i := slices.IndexFunc(t.views, func(v *trustView) bool { return v.name == first })
+		if i < 0 {
+			view, err := newTrustView(first, entries, policies)
+			if err != nil {
+				return nil, fmt.Errorf("trust: %w", err)
+			}
+			i, t.views = len(t.views), append(t.views, view)
+		}
+		t.views[i].bases = append(t.views[i].bases, base)
+	}
+	for _, s := range t.views[0].sources {
+		t.rememberBy, t.disputed = max(t.rememberBy, minSentRetention+s.within), slices.Concat(t.disputed, s.disputed)
+	}
+	return t, nil
+}
+
+func newTrustView(name string, entries []lang.TrustSource, policies map[string]lang.Policy) (*trustView, error) {
+	view := &trustView{name: name}
+	entries = slices.Clone(entries)
+	for i, entry := range entries {
+		entries[i].From = ""
+		if entry.Prompt {
+			view.promptWithin = max(view.promptWithin, time.Duration(entry.Within))
+			continue
+		}
+		s := trustSource{
+			tool: match.NewToolGlobs(entry.Tool), exceptTool: match.NewToolGlobs(entry.ExceptTool), readOnly: entry.ReadOnly,
+			disputed: policies[cmp.Or(entry.From, name)].Written.DisputedTools, within: time.Duration(entry.Within),
+		}
+		for _, field := range entry.Fields {
+			path, err := match.ParseArgPath(field)
+			if err != nil {
+				return nil, err
+			}
+			s.fields = append(s.fields, path)
+		}
+		view.sources = append(view.sources, s)
+	}
+	id, err := hashOf(entries)
+	view.id = string(id[:])
+	return view, err
+}
+
+// UsesTrust reports whether the call's policy has `trust`. If not, the methods that [TrustStore] lists return nothing.
+func (e *Engine) UsesTrust(call lang.Call) bool { return e.trustOf(&call) != nil }
+
+func (e *Engine) trustOf(call *lang.Call) *policyTrust {
+	if p := e.policyOf(call); p != nil {
+		return p.trust
+	}
+	return nil
+}
+
+// trustKeys derives the keys of one subject, in one run. Stores keep them, so the derivation must never change.
+type trustKeys struct{ subject, caller, run string }
+
+func trustKeysOf(call *lang.Call) trustKeys {
+	k := trustKeys{subject: call.Subject, run: cmp.Or(call.Run, call.Caller)}
+	if k.subject == "" {
+		k.caller = call.Caller
+	}
+	return k
+}
+
+func (k trustKeys) key(kind, scope, run string, form uint8, value string) Key {
+	text := append(make([]byte, 0, 256), form)
+	for _, part := range [...]string{kind, k.subject, k.caller, scope, run, value} {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(text)
+	return Key(sum[:len(Key{})])
+}
+
+// result is the key that says that a result has vouched for a value.
+func (k trustKeys) result(view *trustView, v lang.TrustValue) Key {
+	return k.key("result", view.id, "", uint8(v.Form), v.Text)
+}
+
+// prompt is the key that says that a prompt has vouched for a value.
+func (k trustKeys) prompt(view *trustView, v lang.TrustValue) Key {
+	return k.key("prompt", view.id, k.run, uint8(v.Form), v.Text)
+}
+
+// vouching returns the keys of which any makes a value trusted.
+func (k trustKeys) vouching(view *trustView, v lang.TrustValue) (keys []Key) {
+	if len(view.sources) > 0 {
+		keys = append(keys, k.result(view, v))
+	}
+	if view.promptWithin > 0 {
+		keys = append(keys, k.prompt(view, v))
+	}
+	return keys
+}
+
+// sent is the key that says that a token was sent, whether it was trusted or not. It is the same for every policy.
+func (k trustKeys) sent(t echo.Token) Key { return k.key("sent", "", "", uint8(t.Class), t.Text) }
+
+// sentOverflow stands for every token of a class.
+func (k trustKeys) sentOverflow(c echo.Class) Key {
+	return k.key("sent overflow", "", "", uint8(c), "")
+}
+
+// sentTrusted is the key that says that a value was sent while it was trusted, so that its tokens do not make it an echo.
+func (k trustKeys) sentTrusted(view *trustView, v lang.TrustValue) Key {
+	return k.key("sent trusted", view.name, "", uint8(v.Form), v.Text)
+}
+
+// sentLater cancels [trustKeys.sentTrusted]: the value was sent again when it was trusted no more.
+func (k trustKeys) sentLater(view *trustView, v lang.TrustValue) Key {
+	return k.key("sent later", view.name, "", uint8(v.Form), v.Text)
+}
+
+// sentLaterOverflow stands for every [trustKeys.sentLater].
+func (k trustKeys) sentLaterOverflow() Key { return k.key("sent later overflow", "", "", 0, "") }
+
+// lookUp returns those of the keys that the store has.
+func lookUp(store TrustStore, keys []Key, now time.Time) (map[Key]bool, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	keys = sortedKeys(keys)
+	has, err := store.Has(keys, now)
+	if err != nil {
+		return nil, err
+	}
+	found := map[Key]bool{}
+	for i, ok := range has {
+		if ok {
+			found[keys[i]] = true
+		}
+	}
+	return found, nil
+}
+
+func hasAny(found map[Key]bool, keys []Key) bool {
+	return slices.ContainsFunc(keys, func(k Key) bool { return found[k] })
+}

@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/match"
+	"github.com/mcpfw/mcpfw/runtime/engine/internal/echo"
+)
+
+// maxVouched is how many different words of a prompt, or values of a result, are trusted. Further ones are not.
+const maxVouched = 4096
+
+// PromptRecords returns the records that make the words of the user's prompt trusted in the call's run. The call needs no
+// tool.
+func (e *Engine) PromptRecords(call lang.Call, prompt string) (records []TrustRecord) {
+	t := e.trustOf(&call)
+	if t == nil || t.views[0].promptWithin == 0 {
+		return nil
+	}
+	k, seen := trustKeysOf(&call), map[string]bool{}
+	for word := range strings.FieldsFuncSeq(prompt, match.EndsWord) {
+		if seen[word] {
+			continue
+		}
+		for _, v := range match.VouchedByWord(word) {
+			for _, view := range t.views {
+				if view.promptWithin > 0 {
+					records = append(records, TrustRecord{Key: k.prompt(view, v), Expires: call.At.Add(view.promptWithin)})
+				}
+			}
+		}
+		if seen[word] = true; len(seen) == maxVouched {
+			break
+		}
+	}
+	return distinct(records)
+}
+
+// distinct leaves the latest expiry of each key.
+func distinct(records []TrustRecord) []TrustRecord {
+	slices.SortFunc(records, func(a, b TrustRecord) int {
+		if order := slices.Compare(a.Key[:], b.Key[:]); order != 0 {
+			return order
+		}
+		return b.Expires.Compare(a.Expires)
+	})
+	return slices.CompactFunc(records, func(a, b TrustRecord) bool { return a.Key == b.Key })
+}
+
+// vouching is a value that a result's field would make trusted, unless it is an echo.
+type vouching struct {
+	view   *trustView
+	value  lang.TrustValue
+	within time.Duration
+	signs  [][]echo.Token
+}
+
+// ResultRecords returns the records that make the fields of a call's result trusted. The inspection is that of the result,
+// with the Value that is delivered: a JSON-RPC response, a tool's result, or what a hook or a model is given. The call must
+// have its arguments, and call.At is when trust begins. Do not call it for other messages, such as progress.
+func (e *Engine) ResultRecords(call lang.Call, in Inspection, store TrustStore) (records []TrustRecord, err error) {
+	t := e.trustOf(&call)
+	if t == nil || in.Value == nil || in.Outcome == lang.Blocked || in.Would == lang.Blocked {
+		return nil, nil
+	}
+	candidates := e.vouchings(t, &call, in.Value)
+	if len(candidates) == 0 {
+		return nil, nil
+	}
+	own := echo.Scan(call.Args, call.Inputs)
+	candidates = slices.DeleteFunc(candidates, func(c vouching) bool { return hasSign(c.signs, own.Has) })
+	k := trustKeysOf(&call)
+	var keys []Key
+	for _, c := range candidates {
+		keys = append(keys, k.echoKeys(c.view, c.value, c.signs)...)
+	}
+	found, err := lookUp(store, keys, call.At)
+	if err != nil {
+		return nil, err
+	}
+	for _, c := range candidates {
+		if !k.isEcho(found, c.view, c.value, c.signs) {
+			records = append(records, TrustRecord{Key: k.result(c.view, c.value), Expires: call.At.Add(c.within)})
+		}
+	}
+	return distinct(records), nil
+}
+
+func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Value) (all []vouching) {
+	// What a script prints is the model's own text. Other methods than tools/call have no tool's result.
+	if inner, areKnown := e.sources(call); len(inner) > 0 || !areKnown || isScript(call) ||
+		call.Part.Role != lang.NotSplit || lang.MethodOf(call) != lang.ToolsCall {
+		return nil
+	}
+	var documents []*jsonval.Value
+	for _, view := range t.views {
+		room := maxVouched
+		for _, s := range view.sources {
+			if !e.isSource(&s, call) {
+				continue
+			}
+			if documents == nil {
+				documents = match.ResultDocuments(result)
+			}
+			for _, field := range s.selectFields(documents, room) {
+				room--
+				values := match.Vouched(field)
+				for i, signs := range signsOfField(values) {
+					all = append(all, vouching{view, values[i], s.within, signs})
+				}
+			}
+		}
+	}
+	return all
+}
+
+func isScript(call *lang.Call) bool {
+	_, ok := scriptSource(call)
+	return ok
+}
+
+// isSource reports whether an entry is for the call's tool, whichever that is if its name is ambiguous.
+func (e *Engine) isSource(s *trustSource, call *lang.Call) bool {
+	return !slices.ContainsFunc(append(e.otherReadings(call), *call), func(reading lang.Call) bool {
+		return len(s.tool) > 0 && !match.MatchesAnyTool(s.tool, reading.Tool) ||
+			match.MatchesAnyTool(s.exceptTool, reading.Tool) ||
+			s.readOnly != nil && (*s.readOnly != e.isReadOnly(&reading) || slices.Contains(s.disputed, reading.Tool))
+	})
+}
+
+func (e *Engine) isReadOnly(call *lang.Call) bool {
+	var f facts
+	e.gatherFacts(&f, call)
+	return f.readOnly
+}
+
+// selectFields returns up to so many different strings and numbers.
+func (s *trustSource) selectFields(documents []*jsonval.Value, limit int) (fields []*jsonval.Value) {
+	seen := map[string]bool{}
+	for _, document := range documents {
+		for _, path := range s.fields {
+			for v := range path.Scalars(document) {
+				if len(fields) == limit {
+					return fields
+				}
+				if text := v.Literal(); !seen[text] && !strings.Contains(text, "[redacted:") {
+					seen[text], fields = true, append(fields, v)
+				}
+			}
+		}
+	}
+	return fields
+}
+
+// signsOfField returns the signs of each of the values that one field vouches for. The text of an address or a URL is an
+// echo if that is, and not because its words were sent, as "com" always has been.
+func signsOfField(values []lang.TrustValue) [][][]echo.Token {
+	signs := mapSlice(values, echo.Signs)
+	if last := len(values) - 1; last > 0 && values[last].Form >= lang.TrustAddress {
+		signs[0] = append(slices.Concat(signs[1:]...), echo.WholeSign(values[0]))
+	}
+	return signs
+}
+
+func hasSign(signs [][]echo.Token, wasSent func(echo.Token) bool) bool {
+	return slices.ContainsFunc(signs, func(tokens []echo.Token) bool {
+		return !slices.ContainsFunc(tokens, func(t echo.Token) bool { return !wasSent(t) })
+	})
+}
