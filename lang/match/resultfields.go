@@ -43,7 +43,7 @@ var contentTypes = []string{"text", "input_text", "output_text", "image", "input
 
 // isContent reports whether a value is a list of content blocks.
 func isContent(v *jsonval.Value) bool {
-	return v.Kind() == jsonval.Array && v.Len() > 0 && !v.HasChild(func(m jsonval.Member) bool {
+	return v.Kind() == jsonval.Array && !v.HasChild(func(m jsonval.Member) bool {
 		return !slices.Contains(contentTypes, m.Value.Get("type").Text())
 	})
 }

@@ -53,7 +53,7 @@ func textValue(text string) []lang.TrustValue {
 func addressValue(address string) []lang.TrustValue {
 	at := strings.LastIndexByte(address, '@')
 	hosts := readHost(address[at+1:])
-	if at <= 0 || len(hosts) != 1 || hosts[0].name == "" || !isTrustable(address) {
+	if at <= 0 || hosts == nil || hosts[0].name == "" || !isTrustable(address) {
 		return nil
 	}
 	// Mail servers disagree on how to map other letters to a domain, so it is compared as it is written.
