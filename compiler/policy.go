@@ -58,9 +58,17 @@ func (c *compilation) hide(n *syntax.Node) lang.Hide {
 	}
 	return lang.Hide{
 		Tool:      c.toolGlobs(n.Get("tool")),
-		Fields:    buildList(n.Get("fields"), c.argPath),
+		Fields:    buildList(n.Get("fields"), c.hiddenField),
 		Detectors: c.detectors(n.Get("detectors")),
 	}
+}
+
+func (c *compilation) hiddenField(n *syntax.Node) string {
+	if n.Text == "$" {
+		c.errs.Addf(n.Place, "$ is the whole result, and no field of it").
+			Hintf("name a member, as in $..phone; $..* hides every value")
+	}
+	return c.argPath(n)
 }
 
 // presetUses builds a policy's `presets`. It sorts them, since their order has no meaning.

@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"github.com/mcpfw/mcpfw/compiler/internal/syntax"
 	"github.com/mcpfw/mcpfw/lang"
 )
@@ -63,7 +64,8 @@ func (c *compilation) step(n *syntax.Node, policy string) lang.Step {
 	default:
 		c.refuseKeys(n, "a step with a call", "prompt", "result", "repeat", "approve", "expect")
 	}
-	if output := n.Get("expect").Field("output"); output != nil && step.Result == nil {
+	expect := n.Get("expect")
+	if output := cmp.Or(expect.Field("output"), expect.Field("result")); output != nil && step.Result == nil {
 		c.errs.Addf(output.Place, "there is no result whose output could be checked").
 			Hintf("add `result:` with what the tool answers")
 	}
@@ -124,6 +126,7 @@ func (c *compilation) expect(n *syntax.Node) lang.Expect {
 		Rule:        n.Get("rule").Str(),
 		Output:      enum[lang.OutputOutcome](n.Get("output")),
 		Args:        n.Get("args").JSON(),
+		Result:      n.Get("result").JSON(),
 		Signals:     n.Get("signals").Strings(),
 	}
 }

@@ -146,6 +146,12 @@ func mismatch(step lang.Step, got replay.Result) string {
 		return fmt.Sprintf("expected %s output, but the step gives no `result`", want.Output)
 	case want.Output != "" && want.Output != got.Output.Outcome:
 		return fmt.Sprintf("expected %s output, got %s", want.Output, got.Output.Outcome)
+	case want.Result != nil && got.Output == nil:
+		return fmt.Sprintf("expected a result, but the call got %s by %s", got.Verdict, got.Rule)
+	case want.Result != nil && got.Output.Value == nil:
+		return fmt.Sprintf("expected a result, but it is blocked (%s)", got.Output.Cause())
+	case want.Result != nil && !want.Result.Equal(got.Output.Value):
+		return fmt.Sprintf("expected the result %s, got %s", want.Result, got.Output.Value)
 	case len(missing) > 0:
 		return fmt.Sprintf("expected the signal %s, got %s", missing[0], cmp.Or(strings.Join(signals, ", "), "none"))
 	}

@@ -94,6 +94,15 @@ type Hide struct {
 	Detectors []string `json:"detectors,omitempty"`
 }
 
+// The signals of `output.hide`.
+const (
+	HiddenSignal  = "hidden:"  // before the path of a field that was found
+	NotJSONSignal = "not_json" // a successful result cannot be searched for the fields
+)
+
+// UnknownTool is the relay's name for the tool of a result whose call it does not have.
+const UnknownTool = "unknown"
+
 // OutputOutcome is the result of inspecting a message.
 type OutputOutcome string
 

@@ -69,7 +69,7 @@ type toolIndex struct {
 	doc     *Document
 	servers []string            // sorted
 	pins    map[string][]string // by server and tool, [withUnderscores]: the names of the tools, sorted
-	// restricted has each glob of tools in a restriction or a step of a sequence, sorted.
+	// restricted has each glob of tools in a restriction, a step of a sequence or `output.hide`, sorted.
 	restricted []string
 }
 
@@ -82,6 +82,11 @@ func newToolIndex(doc *Document) *toolIndex {
 		}
 	}
 	for _, p := range doc.Policies {
+		for _, output := range p.Output {
+			for _, entry := range output.Hide {
+				x.restricted = append(x.restricted, entry.Tool...)
+			}
+		}
 		for rule := range p.AllRules() {
 			for path, c := range rule.AllConditions() {
 				if path != nil || rule.Verdict != Allow {

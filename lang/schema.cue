@@ -490,6 +490,8 @@ package policy
 	output?: "clean" | "flagged" | "redacted" | "blocked"
 	// The arguments after redaction.
 	args?: {[string]: _}
+	// The result as it is delivered, after redaction and hiding.
+	result?:  _
 	signals?: #Texts
 	#Requirement
 }

@@ -28,6 +28,7 @@ type Expect struct {
 	Output      OutputOutcome
 	Requirement *Requirement   // of a held call
 	Args        *jsonval.Value // after redaction
+	Result      *jsonval.Value // as it is delivered
 	Signals     []string       // each must be among the signals of the decision or of the output
 }
 

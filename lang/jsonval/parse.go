@@ -54,10 +54,9 @@ func ParseString(text string, limits Limits) (*Value, error) {
 	if !utf8.ValidString(text) {
 		return nil, &SyntaxError{validPrefixLen(text), "text that is not UTF-8"}
 	}
-	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
 	scratch := scratchEntries.Get().(*[pooledEntries]entry)
 	defer scratchEntries.Put(scratch)
-	p := parser{src: text, limits: limits, entries: scratch[:]}
+	p := newParser(text, limits, scratch[:])
 	if err := p.value(0); err != nil {
 		return nil, err
 	}
@@ -115,6 +114,11 @@ type parser struct {
 	// move to the back, which grows towards the front and becomes the index.
 	entries        []entry
 	open, finished int
+}
+
+func newParser(text string, limits Limits, scratch []entry) parser {
+	limits.Depth, limits.Nodes = cmp.Or(limits.Depth, DefaultDepth), cmp.Or(limits.Nodes, DefaultNodes)
+	return parser{src: text, limits: limits, entries: scratch}
 }
 
 const pooledEntries = 4096

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 )
@@ -17,12 +19,24 @@ type Inspection struct {
 	Outcome lang.OutputOutcome
 	// Would is the outcome that would apply without shadow mode. It is empty if shadow mode made no difference.
 	Would lang.OutputOutcome
-	// Signals names the detectors that found something, even in shadow mode.
+	// Signals names the detectors that found something, and the hidden fields, even in shadow mode.
 	Signals []string
 	// Value is what to deliver: the message, its redacted copy, or nil if it is blocked.
 	Value *jsonval.Value
 	// Injection says that prompt injection was detected. The call's [Match.FlagIncrements] must then be stored.
 	Injection bool
+}
+
+// Cause says why the message was blocked, without any of its content.
+func (in Inspection) Cause() string { return DescribeSignals(in.Signals) }
+
+// DescribeSignals lists the signals of an inspection, and explains the one whose name does not say enough.
+func DescribeSignals(signals []string) string {
+	text := strings.Join(signals, ", ")
+	if slices.Contains(signals, lang.NotJSONSignal) {
+		text += ": the policy hides fields of this tool's results, and can find them only in a result that is all JSON"
+	}
+	return text
 }
 
 // outputActions groups the detectors by what is done with their findings.
@@ -33,6 +47,7 @@ type outputLayer struct {
 	outputActions
 	enforcedByBase bool // the layer comes from a base policy, and is enforced even in this policy's shadow mode
 	except         []outputException
+	hide           []hideEntry
 }
 
 type outputException struct {
@@ -59,6 +74,13 @@ func newOutput(sources []lang.Output, options Options) ([]outputLayer, error) {
 				return nil, fmt.Errorf("output.except: %w", err)
 			}
 			l.except = append(l.except, outputException{match.NewToolGlobs(except.Tool), detectors.WithMembers()})
+		}
+		for _, entry := range source.Hide {
+			x, err := newHideEntry(entry)
+			if err != nil {
+				return nil, err
+			}
+			l.hide = append(l.hide, x)
 		}
 	}
 	return layers, nil
@@ -124,7 +146,12 @@ func (a outputActions) outcome(found detect.Set) lang.OutputOutcome {
 // Inspect scans a message that an upstream server sent for a call. It uses only the call's caller and tool, and
 // the calls in a script. For a message that answers no tool call, set the tool to the server's name followed by a dot,
 // such as "github.".
-func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection) {
+func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) Inspection {
+	return e.InspectFrom(call, message, hide.Source{})
+}
+
+// InspectFrom is [Engine.Inspect] for a route that knows more about a message than it shows.
+func (e *Engine) InspectFrom(call lang.Call, message *jsonval.Value, source hide.Source) (in Inspection) {
 	defer func() {
 		if recover() != nil {
 			in = Inspection{Outcome: lang.Blocked}
@@ -148,25 +175,51 @@ func (e *Engine) Inspect(call lang.Call, message *jsonval.Value) (in Inspection)
 			}
 		}
 	}
+	toHide, mustHide := e.hidingIn(p, &call, message, &source)
+	configured.redact |= toHide.detectors
+	enforced.redact |= mustHide.detectors
+
+	// Detectors see the hidden members too, since one member may show that another is a secret.
 	found := detect.ScanMessage(message, configured.block|configured.redact|configured.flag)
-	in = Inspection{Outcome: enforced.outcome(found), Value: message, Signals: signals(found)}
-	in.Injection = found&detect.Injection != 0
-	if would := configured.outcome(found); would != in.Outcome {
+	in = Inspection{Outcome: enforced.outcome(found), Value: message, Injection: found&detect.Injection != 0}
+	if in.Outcome == lang.Redacted {
+		in.Value, _ = detect.RedactMessage(message, enforced.redact)
+	}
+	hidden := hide.Apply(in.Value, mustHide.fields, source)
+	wouldHide := hidden
+	if len(toHide.fields) > len(mustHide.fields) {
+		wouldHide = hide.Apply(in.Value, toHide.fields, source)
+	}
+	in.Outcome, in.Value, in.Signals = afterHiding(in.Outcome, hidden), hidden.Value, signals(found, wouldHide)
+	if would := afterHiding(configured.outcome(found), wouldHide); would != in.Outcome {
 		in.Would = would
 	}
-	switch in.Outcome {
-	case lang.Blocked:
+	if in.Outcome == lang.Blocked {
 		in.Value = nil
-	case lang.Redacted:
-		in.Value, _ = detect.RedactMessage(message, enforced.redact)
 	}
 	return in
 }
 
-func signals(found detect.Set) []string {
+func afterHiding(outcome lang.OutputOutcome, hidden hide.Result) lang.OutputOutcome {
+	switch {
+	case hidden.NotJSON || outcome == lang.Blocked:
+		return lang.Blocked
+	case hidden.Hidden != nil:
+		return lang.Redacted
+	}
+	return outcome
+}
+
+func signals(found detect.Set, hidden hide.Result) []string {
 	names := (found &^ detect.Injection).Names()
 	if found&detect.Injection != 0 {
 		names = append(names, lang.InjectionSignal)
+	}
+	if hidden.NotJSON {
+		names = append(names, lang.NotJSONSignal)
+	}
+	for _, path := range hidden.Hidden {
+		names = append(names, lang.HiddenSignal+path)
 	}
 	slices.Sort(names)
 	return names

@@ -20,7 +20,7 @@ const (
 )
 
 const markerReason = "a recent result was redacted, and this call would write a [redacted:...] marker into a file " +
-	"in place of the real text; edit around the marker, and leave that text as it is"
+	"or a record in place of the real text; edit around the marker, and leave that text as it is"
 
 // The counters of redacted results, and of those that only shadow mode kept from being redacted.
 var (
@@ -64,6 +64,6 @@ func (ev *evaluation) followsRedaction(h History, filter ruleFilter) bool {
 	if filter != baseGuardsOnly {
 		return recently(redactedID) || recently(wouldRedactID)
 	}
-	baseRedacts := func(l outputLayer) bool { return l.enforcedByBase && l.redact != 0 }
+	baseRedacts := func(l outputLayer) bool { return l.enforcedByBase && (l.redact != 0 || l.hide != nil) }
 	return slices.ContainsFunc(ev.policy.output, baseRedacts) && recently(redactedID)
 }

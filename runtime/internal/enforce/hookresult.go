@@ -64,5 +64,5 @@ func (h *hookedCalls) findSourceOf(result Request, callKey store.Lock) *hookedCa
 // WouldBlock reports whether an inspection would block the output. It records nothing.
 func (en *Enforcer) WouldBlock(e *engine.Engine, o Output) bool {
 	defer en.options.Budget.Account(o.Request.owner()).Judge(o.Message.Size()).End()
-	return e.Inspect(o.Request.Call, o.Message).Outcome == lang.Blocked
+	return e.InspectFrom(o.Request.Call, o.Message, o.Source).Outcome == lang.Blocked
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
@@ -24,6 +25,7 @@ type Output struct {
 	Request      Request // the call that the output belongs to
 	Message      *jsonval.Value
 	Original     *jsonval.Value // as it arrived; default: Message
+	Source       hide.Source    // what the route knows besides, such as that the call has failed
 	OnlyFindings bool           // record no event if the output is clean
 	DedupKey     string         // identifies an output that is sent repeatedly, so that it is recorded only once a day
 	Before       *Delivered     // how it was delivered before, if that must not change; it is still scanned and recorded
@@ -114,7 +116,7 @@ func isClean(in engine.Inspection) bool {
 func (en *Enforcer) scan(e *engine.Engine, o Output) (in engine.Inspection, event audit.Event, incs []engine.Increment) {
 	account := en.options.Budget.Account(o.Request.owner())
 	defer account.Judge(o.Message.Size()).End()
-	in = e.Inspect(o.Request.Call, o.Message)
+	in = e.InspectFrom(o.Request.Call, o.Message, o.Source)
 	if in.Outcome == lang.Redacted && o.CannotRedact {
 		in.Outcome, in.Value = lang.Blocked, nil
 	}

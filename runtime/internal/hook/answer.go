@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -73,7 +74,7 @@ func redactedText(result *jsonval.Value) string {
 	if result.Kind() != jsonval.String {
 		text = result.String()
 	}
-	return "firewall redact: the tool ran, and this is its result, with [redacted:…] in place of what is withheld:\n" + text
+	return hide.RedactedNotice + text
 }
 
 // fitsInText reports whether a result is small enough for redactedText, as one with an image is not.

@@ -2,8 +2,10 @@ package hook
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -94,6 +96,11 @@ func (ev *Event) IsIgnored() bool { return ev.stage == otherStage }
 
 // isUsersPrompt tells a prompt that the user has sent from one that carries a tool's output.
 func (ev *Event) isUsersPrompt() bool { return ev.stage == onPrompt && ev.result == nil }
+
+func (ev *Event) source() hide.Source {
+	isServers := lang.NamesServer(ev.tool) || strings.HasPrefix(ev.tool, cursorMCP)
+	return hide.Source{Failed: ev.stage == afterFailure, Wrapped: !isServers}
+}
 
 // Folder returns the folder that is the project if the event is its session's first.
 func (ev *Event) Folder() string { return cmp.Or(ev.folders.Project, ev.folders.Cwd) }

@@ -7,7 +7,6 @@ package hook
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -114,7 +113,7 @@ func (h *Handler) decide(ctx context.Context, e *engine.Engine, ev *Event, req e
 
 func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req enforce.Request) Answer {
 	output := enforce.Output{
-		Request: req, Message: ev.result,
+		Request: req, Message: ev.result, Source: ev.source(),
 		CannotRedact: !ev.isKnown || ev.form.redact(ev, ev.result) == nil, CannotWithhold: ev.cannotWithhold,
 	}
 	in, err := h.Enforcer.InspectResult(ctx, e, output)
@@ -128,7 +127,7 @@ func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req 
 	case in.Outcome != lang.Blocked:
 		return ev.Pass()
 	case ev.cannotWithhold:
-		return ev.refuse("firewall: this result holds what the policy keeps from the model (" + strings.Join(in.Signals, ", ") +
+		return ev.refuse("firewall: this result holds what the policy keeps from the model (" + in.Cause() +
 			"), and the agent lets no hook remove it. Do not use or repeat that part, and tell the user.")
 	case ev.agent == lang.ClaudeCode && ev.stage == afterFailure:
 		output.CannotRedact = false
@@ -138,5 +137,5 @@ func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req 
 		}
 		return ev.refuse(found.text(ev))
 	}
-	return ev.refuse("firewall block: the tool ran, but its result is withheld (" + strings.Join(in.Signals, ", ") + ")")
+	return ev.refuse("firewall block: the tool ran, but its result is withheld (" + in.Cause() + ")")
 }

@@ -81,6 +81,7 @@ func (h *Handler) checkBatch(ctx context.Context, e *engine.Engine, ev *Event, r
 	for _, call := range ev.payload.Get("tool_calls").Elems() {
 		// The call's ID is left out, since a batch also has the calls that the user said no to.
 		output := enforce.Output{Request: req, Message: call.Get("tool_response")}
+		output.Source.Failed = true // A batch does not say which texts are errors or notices, so none has to be JSON.
 		output.Request.Call = e.Resolve(req.Call, lang.Spelling{Agent: ev.agent, Name: call.Get("tool_name").Text()})
 		if output.Message == nil || !h.Enforcer.WouldBlock(e, output) {
 			continue

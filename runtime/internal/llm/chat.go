@@ -66,7 +66,7 @@ func (Chat) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.Value
 		if role != "tool" && role != "function" || !present(message.Get("content")) {
 			return message
 		}
-		return set(message, "content", f(ToolResult{id, calls[id], message.Get("content"), i > lastTurn, text}))
+		return set(message, "content", f(ToolResult{id, calls[id], message.Get("content"), i > lastTurn, false, text}))
 	})
 }
 

@@ -63,6 +63,7 @@ type ToolResult struct {
 	Call    Call // zero if the request does not contain the call
 	Content *jsonval.Value
 	Latest  bool // the result is new: no message from the model follows it
+	Failed  bool // the agent says that the result is an error, which only Anthropic's API lets it do
 	// AsContent wraps a text in the JSON shape that this result's content must have.
 	AsContent func(text string) *jsonval.Value
 }

@@ -80,7 +80,8 @@ func (Messages) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.V
 				return item
 			}
 			id := item.Get("tool_use_id").Text()
-			return set(item, "content", f(ToolResult{id, calls[id], item.Get("content"), i > lastTurn, text}))
+			failed := item.Get("is_error").True()
+			return set(item, "content", f(ToolResult{id, calls[id], item.Get("content"), i > lastTurn, failed, text}))
 		})
 	})
 }

@@ -65,7 +65,7 @@ func (Responses) MapResults(request *jsonval.Value, f func(ToolResult) *jsonval.
 		}
 		id := cmp.Or(item.Get("call_id").Text(), item.Get("id").Text())
 		asContent := func(s string) *jsonval.Value { return textAsOutput(kind, s) }
-		return set(item, "output", f(ToolResult{id, calls[id], item.Get("output"), i > lastTurn, asContent}))
+		return set(item, "output", f(ToolResult{id, calls[id], item.Get("output"), i > lastTurn, false, asContent}))
 	})
 }
 

@@ -9,14 +9,12 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/llm"
 )
-
-// unknownTool is the tool name for a result whose call is neither in the request nor in the saved [turn].
-const unknownTool = "unknown"
 
 // maxResults limits the tool results in one request, since each can cause a commit to the store.
 const maxResults = 10_000
@@ -61,8 +59,7 @@ func (x *exchange) inspectResults(results []llm.ToolResult, previous turn) (*jso
 		i++
 		in := inspections[i]
 		if in.Value == nil {
-			why := strings.Join(in.Signals, ", ")
-			in.Value = r.AsContent("firewall block: the tool ran, but its result is withheld (" + why + ")")
+			in.Value = r.AsContent("firewall block: the tool ran, but its result is withheld (" + in.Cause() + ")")
 		}
 		if outputs[i].Before != nil && in.Outcome == lang.Flagged {
 			in.Value = llm.WithoutCacheMarks(in.Value) // the marks need not be old, and the finding may be in one
@@ -77,11 +74,12 @@ func (x *exchange) inspectResults(results []llm.ToolResult, previous turn) (*jso
 // outputOf describes a result to the enforcer. `stored` is its call, if the provider stores the conversation.
 func (x *exchange) outputOf(r llm.ToolResult, stored llm.PastCall) enforce.Output {
 	args, _ := r.Call.Args(x.Limits) // if the arguments are not JSON, args is their text
-	req := x.toolRequest(cmp.Or(r.Call.Tool, stored.Tool, unknownTool), lang.SurfaceResponse, args)
+	req := x.toolRequest(cmp.Or(r.Call.Tool, stored.Tool, lang.UnknownTool), lang.SurfaceResponse, args)
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, r.Content))
 	neverRan := r.Call.Tool == llm.StandInTool || stored.Refusal != ""
 	return enforce.Output{
 		Request: req, Message: r.Content, OnlyFindings: !r.Latest || neverRan, DedupKey: fmt.Sprintf("%x", sum),
+		Source: hide.Source{Failed: r.Failed || neverRan},
 	}
 }
 

@@ -60,11 +60,22 @@ func (e Explanation) WriteLine(w io.Writer, tool string) error {
 		line += fmt.Sprintf(" (needs: %s)", strings.Join(needs, "; "))
 	}
 	if e.Output != "" {
-		line += fmt.Sprintf(" (output: %s)", e.Output)
+		line += fmt.Sprintf(" (output: %s)", e.describeOutput())
 	}
 	_, err := fmt.Fprintf(w, "%s  %s\n",
 		style.For(w).Verdict(e.Verdict, fmt.Sprintf("%-16s", e.Verdict)), plain.Line(line))
 	return err
+}
+
+func (e Explanation) describeOutput() string {
+	text := string(e.Output)
+	if e.OutputWould != "" {
+		text += ", would be " + string(e.OutputWould)
+	}
+	if e.OutputSignals != nil {
+		text += "; " + engine.DescribeSignals(e.OutputSignals)
+	}
+	return text
 }
 
 // Write writes the decision, and under it each rule that was tried.

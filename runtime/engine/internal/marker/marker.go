@@ -1,5 +1,5 @@
-// Package marker tells whether a call would write a redaction marker, such as [redacted:iban], into a file. Start with
-// [IsWritten].
+// Package marker tells whether a call would write a redaction marker, such as [redacted:iban], into a file or a
+// record. Start with [IsWritten].
 //
 // It goes by the names of tools and arguments. That catches an agent's mistake, not an agent that hides the marker.
 package marker
@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -19,6 +20,8 @@ import (
 const stem = "redacted:"
 
 var pattern = lazyregexp.New(`\[` + stem + `[a-z0-9_]+\\*\]`)
+
+var sqlWrite = lazyregexp.New(`(?is)\b(?:update\s.*\bset|insert\s.*\bvalues)\b.*'\[` + stem + `[a-z0-9_]+\]'`)
 
 func count(text string) int { return len(pattern().FindAllStringIndex(text, -1)) }
 
@@ -34,9 +37,11 @@ var (
 // The words in the names of arguments.
 var (
 	contentWords = strings.Fields("content new replacement replace insert file")
-	// These name the text that an edit looks for, or that describes the edit.
-	otherWords = strings.Fields("old original before search find target pattern regex query " +
-		"message comment description title subject summary reason explanation instruction")
+	// These name the text that an edit looks for.
+	lookupWords = strings.Fields("old original before search find target pattern regex query")
+	// These also name the text that describes an edit.
+	otherWords = append(strings.Fields("message comment description title subject summary reason explanation instruction"),
+		lookupWords...)
 )
 
 func hasAny(words, wanted []string) bool {
@@ -54,8 +59,8 @@ func IsWritten(tool string, args *jsonval.Value) bool {
 		_, name, _ = strings.Cut(rest, "__")
 	}
 	words := match.NameWords(name)
-	c := call{writes: hasAny(words, writingWords)}
-	c.storesNothing = hasAny(words, talkingWords) || !c.writes && hasAny(words, readingWords)
+	c := call{writes: hasAny(words, writingWords), reads: hasAny(words, readingWords)}
+	c.storesNothing = hasAny(words, talkingWords) || !c.writes && c.reads
 	for _, m := range args.Members() {
 		if format := match.FormatOf(tool, m.Key); format == match.FormatKeys || format == match.FormatNamedKeys {
 			return lineWrites(strings.NewReplacer("{enter}", "\n", "\r", "\n").Replace(m.Value.Text()))
@@ -65,7 +70,7 @@ func IsWritten(tool string, args *jsonval.Value) bool {
 }
 
 // call is what a tool's name says about it.
-type call struct{ writes, storesNothing bool }
+type call struct{ writes, reads, storesNothing bool }
 
 // place is where a value stands in the arguments.
 type place struct {
@@ -111,6 +116,10 @@ func (at place) member(key string) place {
 func (c call) stores(text string, at place) bool {
 	words, kind := match.NameWords(at.key), match.KindOf(at.key)
 	switch {
+	case pattern().FindString(text) == text && c.storesField(text, at.key):
+		return true
+	case (slices.Contains(words, "sql") || slices.Contains(words, "query")) && sqlWrite().MatchString(text):
+		return true
 	case c.storesNothing:
 		return false
 	case at.inContent:
@@ -124,6 +133,15 @@ func (c call) stores(text string, at place) bool {
 		return false
 	}
 	return c.writes || hasAny(words, contentWords)
+}
+
+// storesField reports whether an argument that is only a marker goes into a field of a record.
+func (c call) storesField(marker, key string) bool {
+	if marker == hide.Marker { // only a record that was read has this one
+		return (c.writes || !c.reads) && !hasAny(match.NameWords(key), lookupWords)
+	}
+	return c.writes && !c.storesNothing && match.KindOf(key) == "" && !match.IsTextKey(key) &&
+		!hasAny(match.NameWords(key), otherWords)
 }
 
 func isPatch(text string) bool {

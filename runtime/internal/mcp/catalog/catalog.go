@@ -168,6 +168,11 @@ func (c *Catalog) Offers(id lang.Identity, server, tool string, listing *Listing
 	return !lang.IsMethodTool(tool) && c.Engine.Offer(call).Verdict != lang.Deny
 }
 
+// Hides reports whether `output.hide` may change what someone gets from a tool.
+func (c *Catalog) Hides(id lang.Identity, server, tool string) bool {
+	return c.Engine.Hides(lang.Call{Tool: server + "." + tool}.MadeBy(id))
+}
+
 // SameTools reports whether both catalogs offer someone the same tools of a server. An empty name means all servers.
 func (c *Catalog) SameTools(other *Catalog, id lang.Identity, server string) bool {
 	differs := func(name string) bool {
@@ -193,6 +198,11 @@ func (c *Catalog) offered(id lang.Identity, server string) map[string]string {
 		hashes[tool] = listed.hash
 	}
 	maps.DeleteFunc(hashes, func(tool, _ string) bool { return !c.Offers(id, server, tool, latest) })
+	for tool := range hashes {
+		if c.Hides(id, server, tool) {
+			hashes[tool] += " without outputSchema"
+		}
+	}
 	return hashes
 }
 

@@ -155,7 +155,12 @@ func (r *request) FilterList(srv *catalog.Server, list *jsonval.Value, tools *ca
 		r.hidTools = r.hidTools || offered != list
 		pins := r.Catalog().Pins(srv.Name)
 		return offered.MapChildren(func(tool jsonval.Member) jsonval.Member {
-			return jsonval.Field(tool.Key, tools.WithPinnedText(pins, tool.Value))
+			definition := tools.WithPinnedText(pins, tool.Value)
+			// A client refuses a result that does not fit the schema, and a marker is a string whatever it replaces.
+			if definition.Get("outputSchema") != nil && r.Catalog().Hides(r.Identity, srv.Name, definition.Get("name").Text()) {
+				definition, r.hidTools = definition.With("outputSchema", nil), true
+			}
+			return jsonval.Field(tool.Key, definition)
 		})
 	case lang.TasksList:
 		return list.Filter(func(task *jsonval.Value) bool { return r.CheckTask(srv, task.Get("taskId").Text()) == nil })

@@ -23,7 +23,7 @@ type request struct {
 	signIn        signInStep
 	continuesCall bool  // The call is now a follow-up request, of the client or of the gateway.
 	refused       bool  // The server got the call, and refused its token.
-	hidTools      bool  // FilterList has removed a tool.
+	hidTools      bool  // FilterList has removed a tool, or a part of one.
 	parts         Frame // the combined outcome and signals of the InspectPart calls so far
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/budget"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
 	"github.com/mcpfw/mcpfw/runtime/internal/mcp/backend"
@@ -158,7 +159,7 @@ func (r *request) refuse(result enforce.Result) {
 
 // block finishes a request whose response may not be shown. unreadable is nil if a detector has blocked it.
 func (r *request) block(f Frame, unreadable *upstream.UnreadableError) {
-	text, advice := "firewall block: the server's answer was withheld ("+strings.Join(f.Signals, ", ")+")", "tell the user"
+	text, advice := "firewall block: the server's answer was withheld ("+engine.DescribeSignals(f.Signals)+")", "tell the user"
 	if unreadable != nil {
 		text += ": " + unreadable.Cause
 		if unreadable.TooLarge() {
