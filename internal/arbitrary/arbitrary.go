@@ -22,6 +22,7 @@ type Source struct {
 	ruleCount int
 	// These say that rules also read who calls, and when.
 	people, times bool
+	dialect       lang.SQLDialect
 	keySubject    string   // bob's
 	needsCoercion bool     // set by [Source.CoercePair]
 	subjects      []string // if set, tokens have only these
@@ -31,7 +32,7 @@ type Source struct {
 func New(seed uint64) *Source {
 	s := &Source{Rand: rand.New(rand.NewPCG(seed, 1+testenv.Seed())), scopes: scopes}
 	for range 1 + s.IntN(2) {
-		t := Pick(s, append(slices.Clip(topics), Pick(s, commandTopics...))...)
+		t := Pick(s, append(slices.Clip(topics), sqlTopic, Pick(s, commandTopics...))...)
 		t.args = Some(s, 2, t.args...)
 		s.topics = append(s.topics, t)
 	}
@@ -195,6 +196,8 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 		return
 	case slices.Contains(singleValueOps, clause.Op):
 		clause.Values = clause.Values[:1]
+	case clause.Op == lang.OpSQL:
+		clause.Values, clause.SQL = nil, s.sql(permission != clause.Not)
 	case clause.Op == lang.OpDetect:
 		clause.Not = clause.Not || permission
 	case clause.Op == lang.OpRuns || clause.Op == lang.OpTouches:

@@ -221,6 +221,10 @@ func TestProofsAboutCoercionAreNeverContradicted(t *testing.T) {
 	checkProofs(t, 300, (*arbitrary.Source).CoercePair)
 }
 
+func TestProofsAboutSQLAreNeverContradicted(t *testing.T) {
+	checkProofs(t, 60, (*arbitrary.Source).SQLPair)
+}
+
 func checkProofs(t *testing.T, seeds uint64, draw func(*arbitrary.Source) (old, new *lang.Document)) {
 	counts, failures := map[diff.Result]int{}, 0
 	for seed := range arbitrary.Seeds(seeds) {

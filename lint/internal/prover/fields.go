@@ -64,8 +64,9 @@ var knownFields = map[reflect.Type]fieldSet{
 	reflect.TypeFor[lang.During]():      {modelled: "days hours from until zone not"},
 	reflect.TypeFor[lang.Clause](): {
 		modelled: "arg kind op values not optional ignore_case ancestors match except expands " +
-			"redirects sets writes known_writes removes best_effort",
+			"redirects sets writes known_writes removes best_effort sql",
 	},
+	reflect.TypeFor[lang.SQL]():          {modelled: "dialect statements tables functions"},
 	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional links"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
 	reflect.TypeFor[lang.SequenceStep](): {modelled: "count flagged"},
@@ -75,15 +76,17 @@ var knownFields = map[reflect.Type]fieldSet{
 
 // knownValues must list every value of each enumeration. Operators have their own table, in package clause.
 var knownValues = map[reflect.Type]string{
-	reflect.TypeFor[lang.Verdict]():      "allow audit sanitize pending_approval deny cap_cost",
-	reflect.TypeFor[lang.Surface]():      "mcp inbound response egress",
-	reflect.TypeFor[lang.ArgKind]():      "path url command",
-	reflect.TypeFor[lang.Quantifier]():   "any all",
-	reflect.TypeFor[lang.Scope]():        "caller subject policy run",
-	reflect.TypeFor[lang.Confirmer]():    "user",
-	reflect.TypeFor[lang.OutputAction](): "ignore flag redact auto block",
-	reflect.TypeFor[lang.SkillMode]():    "allow quarantine block",
-	reflect.TypeFor[lang.Role]():         "agent member developer",
+	reflect.TypeFor[lang.Verdict]():       "allow audit sanitize pending_approval deny cap_cost",
+	reflect.TypeFor[lang.Surface]():       "mcp inbound response egress",
+	reflect.TypeFor[lang.ArgKind]():       "path url command",
+	reflect.TypeFor[lang.Quantifier]():    "any all",
+	reflect.TypeFor[lang.Scope]():         "caller subject policy run",
+	reflect.TypeFor[lang.Confirmer]():     "user",
+	reflect.TypeFor[lang.OutputAction]():  "ignore flag redact auto block",
+	reflect.TypeFor[lang.SkillMode]():     "allow quarantine block",
+	reflect.TypeFor[lang.SQLDialect]():    "postgres mysql sqlite",
+	reflect.TypeFor[lang.StatementKind](): "select insert update delete ddl transaction other",
+	reflect.TypeFor[lang.Role]():          "agent member developer",
 }
 
 func hasWord(words, word string) bool { return slices.Contains(strings.Fields(words), word) }

@@ -67,7 +67,9 @@ func (l *language) add(schema *jsonval.Value, t reflect.Type) {
 			if hasWord(set.modelled, name) {
 				l.add(written[name], f.Type)
 			}
-			delete(written, name)
+			if lang.Op(name) != lang.OpSQL { // this operator's operand has a field of its own
+				delete(written, name)
+			}
 		}
 	}
 	for name := range written {

@@ -22,11 +22,16 @@ func (c constraint) metBy(key string, v *jsonval.Value) bool {
 	switch {
 	case c.property == exists || c.property == wrongCase:
 		return c.want
-	case c.skipUnreadable && c.test.op != lang.OpDetect && !c.test.readsLinks() &&
+	case c.skipUnreadable && !c.test.mayPassAndFail() &&
 		c.test.hasProperty(mayPass, key, v, c.where) && c.test.hasProperty(mayFail, key, v, c.where):
 		return true // a value that both may pass and may fail counts as unreadable
 	}
 	return c.test.hasProperty(c.property, key, v, c.where) == c.want
+}
+
+// mayPassAndFail reports whether a value can do both without being in doubt.
+func (t *valueTest) mayPassAndFail() bool {
+	return t.op == lang.OpDetect || t.op == lang.OpSQL || t.readsLinks()
 }
 
 // wantsPass reports whether the constraint asks for a value that passes its test, in some or in all readings.
@@ -84,10 +89,10 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	return best
 }
 
-// lineProblem returns a key for the search for a shell line, which is too costly to repeat in vain. It returns "" for any
+// lineProblem returns a key for the search for a shell line or SQL, which is too costly to repeat in vain. It returns "" for any
 // other search.
 func (b *builder) lineProblem(key string, constraints []constraint) string {
-	if !slices.ContainsFunc(constraints, func(c constraint) bool { return c.test != nil && c.test.shellCache != nil }) {
+	if !slices.ContainsFunc(constraints, func(c constraint) bool { return c.test != nil && c.test.parseCache != nil }) {
 		return ""
 	}
 	parts := []string{fmt.Sprint(match.KindOf(key), b.Where)}
@@ -103,7 +108,7 @@ func (b *builder) lineProblem(key string, constraints []constraint) string {
 
 // inDoubt reports whether a value that meets the constraint does so in only some of its readings.
 func (c constraint) inDoubt(key string, v *jsonval.Value) bool {
-	return c.want && c.property.isTestResult() && c.test.op != lang.OpDetect &&
+	return c.want && c.property.isTestResult() && !c.test.mayPassAndFail() &&
 		c.test.hasProperty(c.property.opposite(), key, v, c.where)
 }
 
@@ -134,6 +139,7 @@ func candidateValues(node *schema.Node, constraints []constraint, where Where) i
 			samples = append(where.filledSamples(toPass), samplesOf(toPass, toFail)...)
 			return samples
 		},
+		func() []*jsonval.Value { return sqlSamples(toPass, toFail) },
 		func() []*jsonval.Value { return newLineMaker(constraints, where).lines() },
 		node.Samples,
 		func() []*jsonval.Value { return where.movedSamples(samples) },

@@ -95,6 +95,14 @@ func TestARealCommandIsNeverRefuted(t *testing.T) {
 	})
 }
 
+func TestRealSQLIsNeverRefuted(t *testing.T) {
+	checkSoundness(t, arbitrary.Seeds(60), func(seed uint64) *arbitrary.Source {
+		s := arbitrary.New(seed)
+		s.KeepToSQL()
+		return s
+	})
+}
+
 // Under `$..*` a permission fails on the object in a string of JSON, while a restriction skips it.
 func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
 	shape := toolschema.ShapeOf(jsonval.MustParse(`{"properties":{"note":{"type":["string","object"]}}}`))

@@ -110,7 +110,7 @@ func (src *source) allDeclared(shape *toolschema.Shape) bool {
 }
 
 // relevantToMayFail filters negated constraints down to those that can help to refute "the value may fail a test".
-// A constraint "the value must fail T" helps only if T has a complement, or if T covers an operand of some test
+// A constraint "the value must fail T" helps only if T has a complement, is on SQL, or covers an operand of some test
 // that the value must pass. All other constraints are kept.
 func relevantToMayFail(negated []constraint) []constraint {
 	var passed []operand
@@ -120,7 +120,7 @@ func relevantToMayFail(negated []constraint) []constraint {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(negated), func(c constraint) bool {
-		return c.property == mayPass && c.test.complement == nil && every(passed, func(a operand) bool {
+		return c.property == mayPass && c.test.complement == nil && c.test.op != lang.OpSQL && every(passed, func(a operand) bool {
 			return every(c.test.operands, func(b operand) bool { must, _ := a.subset(b); return !must })
 		})
 	})

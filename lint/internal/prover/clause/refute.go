@@ -46,6 +46,9 @@ func refute(constraints []constraint, mayRunInCwd bool) []sat.Formula {
 		conflict = v.enumeratedConflict(constraints)
 	}
 	if conflict == nil {
+		conflict = sqlConflict(constraints)
+	}
+	if conflict == nil {
 		return nil
 	}
 	return append(conflict, given...)

@@ -87,6 +87,8 @@ func skipGroupOf(c lang.Clause) lang.Op {
 		return lang.OpGt
 	case lang.OpRuns, lang.OpTouches: // each mode has its own lines that it cannot read
 		return c.Op + lang.Op(fmt.Sprint(c.Not, c.BestEffort))
+	case lang.OpSQL:
+		return c.Op + lang.Op(c.SQL.Dialect)
 	case lang.OpDetect:
 		if !c.Not && c.Match != lang.All {
 			return "whole" // a detector scans all the values together, and their keys too

@@ -213,7 +213,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 		return th.graph.Or(byDefault, overridden), nil
 	}
 	oneValuePasses := th.graph.And(overridden, th.missing(sources).Not())
-	if !t.onlySearches() {
+	if !t.onlySearches() && t.op != lang.OpSQL { // see [sqlSet]
 		oneValuePasses = th.graph.And(oneValuePasses, th.restriction(sources, t, c.Not, true))
 	}
 	return th.graph.Or(byDefault, oneValuePasses), nil

@@ -30,7 +30,7 @@ type valueTest struct {
 	// complement passes exactly the readable values that this test fails. It is set only for operators under
 	// which a value has a single reading.
 	complement *valueTest
-	shellCache map[shellKey]bool
+	parseCache map[parseKey]bool
 	compiled   map[matcherKey]func(*match.ParsedCall) bool
 }
 
@@ -90,7 +90,9 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 	if written.Expands {
 		t.placeholders = match.Placeholders(slices.Concat(c.Texts(), c.Except, c.Redirects)...)
 	}
-	if t.kind() == lang.KindCommand {
+	if t.op == lang.OpSQL {
+		t.parseCache = map[parseKey]bool{}
+	} else if t.kind() == lang.KindCommand {
 		th.completeLineTest(t)
 	} else if len(c.Except) > 0 && row.expands {
 		alone := written
@@ -113,7 +115,7 @@ func (th *Theory) testOf(c lang.Clause) *valueTest {
 
 func (th *Theory) completeLineTest(t *valueTest) {
 	c := t.written
-	t.shellCache, t.effects.sets = map[shellKey]bool{}, c.Sets
+	t.parseCache, t.effects.sets = map[parseKey]bool{}, c.Sets
 	if len(c.Redirects) > 0 {
 		targets := lang.Clause{Op: lang.OpPathGlob, Values: stringValues(c.Redirects...), Expands: c.Expands}
 		t.effects.redirects = th.testOf(targets)
@@ -159,7 +161,9 @@ type matcherKey struct {
 
 // onlySearches reports whether no clause can let a value through because it passes the test. No atom then says that a
 // value may fail it.
-func (t *valueTest) onlySearches() bool { return t.op == lang.OpTouches || t.written.BestEffort }
+func (t *valueTest) onlySearches() bool {
+	return t.op == lang.OpTouches || t.written.BestEffort || t.written.SQL != nil && len(t.written.SQL.Statements) == 0
+}
 
 // eval asks the engine's matcher, and compiles it on first use.
 func (t *valueTest) eval(key matcherKey, parsed *match.ParsedCall) bool {
@@ -205,18 +209,18 @@ func (t *valueTest) hasProperty(prop property, key string, v *jsonval.Value, whe
 	ask := func() bool {
 		return t.eval(matcherKey{property: prop}, where.parsed(jsonval.NewObject(jsonval.Field(key, v))))
 	}
-	if t.shellCache == nil || v.Kind() != jsonval.String {
+	if t.parseCache == nil || v.Kind() != jsonval.String {
 		return ask()
 	}
-	// Cache the answer: parsing a shell line costs far more than any other test.
-	line := shellKey{prop, key, v.Text(), where}
-	if _, ok := t.shellCache[line]; !ok {
-		t.shellCache[line] = ask()
+	// Cache the answer: parsing a shell line or SQL costs far more than any other test.
+	line := parseKey{prop, key, v.Text(), where}
+	if _, ok := t.parseCache[line]; !ok {
+		t.parseCache[line] = ask()
 	}
-	return t.shellCache[line]
+	return t.parseCache[line]
 }
 
-type shellKey struct {
+type parseKey struct {
 	property  property
 	key, line string
 	where     Where
