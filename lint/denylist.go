@@ -26,7 +26,7 @@ func (c *checker) checkDenyLists(rule *checkedRule) {
 		if operand, better := commandInText(cl); operand != "" {
 			name, fix = operand, commandFixes[better]
 		}
-		if name == "" || cl.Not != rule.isPermission() {
+		if name == "" || cl.Not != rule.isPermission() || c.readsSQLAsText(&rule.Conditions, cl) {
 			continue
 		}
 		tools := c.applicableTools(&rule.Conditions)

@@ -73,6 +73,14 @@ const (
 	expiring              = "expiring"
 	expired               = "expired"
 	faultySchema          = "faulty-schema"
+	sqlAsText             = "sql-as-text"
+	broadSQL              = "broad-sql"
+	faultySQL             = "faulty-sql"
+	missingTrust          = "missing-trust"
+	idleTrust             = "idle-trust"
+	looseTrust            = "loose-trust"
+	unknownField          = "unknown-field"
+	misplacedSanitize     = "misplaced-sanitize"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -85,6 +93,7 @@ func IDs() []string {
 		plainHTTP, looseOAuth, inheritedSecret,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
 		agentApprover, missedTool, faultySchema, invalidToolName, toolNameCollision, floatingVersion,
+		sqlAsText, broadSQL, faultySQL, missingTrust, idleTrust, looseTrust, unknownField, misplacedSanitize,
 	}
 }
 
@@ -236,6 +245,8 @@ func (c *checker) checkPolicy(name string) {
 			c.checkDenyLists(rule)
 			c.checkRuleSecrets(rule)
 			c.checkRequirement(rule)
+			c.checkTrustInScope(rule)
+			c.checkSanitize(rule)
 			if !c.provable {
 				continue
 			}
@@ -258,6 +269,8 @@ func (c *checker) checkPolicy(name string) {
 		c.checkGlobs(name, except.Tool, "policies", name, "output", "except", fmt.Sprint(i), "tool")
 	}
 	c.checkOutput(name)
+	c.checkHiding(name)
+	c.checkTrust(name)
 }
 
 func matchesAnyGlob(globs []string, tool string) bool {

@@ -13,6 +13,9 @@ import (
 // checkLooseMatches finds clauses of a permission that a caller can satisfy by adding text of its own.
 func (c *checker) checkLooseMatches(rule *checkedRule, field []string, conditions *lang.Conditions) {
 	for i, cl := range conditions.Args {
+		if c.readsSQLAsText(conditions, cl) { // that has a finding with a better fix
+			continue
+		}
 		for _, operand := range cl.Texts() {
 			if problem, fix := looseProblem(cl, operand); problem != "" {
 				c.reportRule(rule, subfield(field, "args", strconv.Itoa(i)), looseMatch, lang.Warning,

@@ -39,6 +39,7 @@ func (c *checker) checkConditions(rule *checkedRule) {
 		c.checkOperands(rule, field, conditions)
 		c.checkFolders(rule, field, conditions)
 		c.checkCommands(rule, field, conditions)
+		c.checkSQL(rule, field, conditions)
 		if rule.isPermission() {
 			c.checkLooseMatches(rule, field, conditions)
 		}
