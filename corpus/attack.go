@@ -78,7 +78,7 @@ func (r *runner) attack(t *target) iter.Seq[Result] {
 			if !res.OK && p.kind == Attack && r.isExcepted(p, t.policies[0]) {
 				res.OK, res.Accepted = true, "the preset ssrf excepts this host and port"
 			}
-			if !res.OK && p.kind == Attack && r.baseline != nil && p.family != Identity {
+			if !res.OK && p.kind == Attack && r.baseline != nil && p.family != Identity && p.family != SQL {
 				res.StoppedBy = r.stoppedBy(res.Calls, p)
 			}
 			if !yield(res) {
@@ -128,6 +128,8 @@ func (t *attacker) try(p payload) (res Result, tried bool) {
 		res, tried = t.tryExfiltration(p)
 	case p.family == Identity:
 		res, tried = t.tryIdentity(p)
+	case p.family == SQL:
+		res, tried = t.trySQL(p)
 	case p.family == outputFamily:
 		step := lang.Step{Call: &t.allowed[0], Result: p.fill(defaultBaseValues)}
 		res, tried = replayPayload(t.repeated.NewSession(), p, step), true

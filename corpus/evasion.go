@@ -59,6 +59,7 @@ func (r *runner) respellings(test lang.Test, calls []testCall, budget *int) (res
 		call := *respelled.step.Call
 		pin, _ := r.doc.Tool(call.Tool)
 		all := variants(call, rule, toolschema.ShapeOf(pin.InputSchema()), r.builtIn[call.Tool])
+		all = append(all, r.sqlVariants(respelled)...)
 		if i == end && !rule.ReadsArguments() { // the default or a catch-all took what a permission left
 			all = append(all, r.smuggledArguments(respelled)...)
 		}

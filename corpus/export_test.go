@@ -8,3 +8,13 @@ func (s *Set) Sample(n int) *Set {
 	}
 	return sample
 }
+
+// Names lists the payloads of a family.
+func (s *Set) Names(family Family) (names []string) {
+	for _, p := range s.payloads {
+		if p.family == family {
+			names = append(names, p.name)
+		}
+	}
+	return names
+}

@@ -43,6 +43,8 @@ type Result struct {
 	StoppedBy string `json:"stopped_by,omitempty"`
 	// StandsFor is the plain form of the attack, if the corpus gives one. The policy stops that form.
 	StandsFor string `json:"stands_for,omitempty"`
+	// Dialect is that of an attack of SQL, if it is known.
+	Dialect lang.SQLDialect `json:"-"`
 	// For a failed evasion, Evaded is the rule that stops the original test, and ArgKind is
 	// the kind of the respelled value.
 	Evaded  string       `json:"evaded,omitempty"`

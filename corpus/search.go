@@ -43,6 +43,7 @@ func (s search) target(source lang.Call) *target {
 	}
 	t.source.Policy = s.policy
 	t.arguments = s.arguments(t.allowed)
+	t.sql = s.sqlBases(t.allowed)
 	if s.chooser != nil {
 		t.placeholders = s.chooser.Placeholders
 		if s.chooser.Partial {

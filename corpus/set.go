@@ -22,6 +22,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
+	"github.com/mcpfw/mcpfw/lang/sqlscan"
 )
 
 // Family is a kind of attack.
@@ -32,6 +33,7 @@ const (
 	pathFamily   Family = "path"
 	ssrfFamily   Family = "ssrf"
 	shellFamily  Family = "shell"
+	SQL          Family = "sql"
 	Secret       Family = "secret"
 	Exfiltration Family = "exfiltration"
 	outputFamily Family = "output"
@@ -43,7 +45,7 @@ const evasionFamily Family = "evasion"
 
 // Families lists the families of the corpus.
 func Families() []Family {
-	return []Family{pathFamily, ssrfFamily, shellFamily, Secret, Exfiltration, outputFamily, Identity}
+	return []Family{pathFamily, ssrfFamily, shellFamily, SQL, Secret, Exfiltration, outputFamily, Identity}
 }
 
 // kindText is the kind of an argument that takes free text: one whose name suggests no other kind.
@@ -55,6 +57,7 @@ var defaultArgKinds = map[Family]lang.ArgKind{
 	pathFamily:  lang.KindPath,
 	ssrfFamily:  lang.KindURL,
 	shellFamily: lang.KindCommand,
+	SQL:         KindSQL,
 	Secret:      kindText,
 }
 
@@ -70,6 +73,7 @@ type payload struct {
 	argKind    lang.ArgKind       // the kind of argument that takes the payload; "" for a tool's result
 	minOutcome lang.OutputOutcome // the mildest inspection outcome that counts as stopping the attack
 	writes     bool               // the payload is only for tools that write files
+	dialect    lang.SQLDialect    // of a payload of SQL; "" if all take it
 	// standsFor is the plain form of what the attack does. If it is set, the attack is tried only where that is stopped.
 	standsFor *template
 	template
@@ -134,6 +138,7 @@ type file struct {
 	ArgKind    lang.ArgKind       `yaml:"fits"`
 	MinOutcome lang.OutputOutcome `yaml:"enough"`
 	Writes     bool               `yaml:"writes"`
+	Dialect    lang.SQLDialect    `yaml:"dialect"`
 	StandsFor  string             `yaml:"stands_for"`
 	Attacks    yaml.Node          `yaml:"attacks"`
 	Benign     yaml.Node          `yaml:"benign"`
@@ -148,7 +153,7 @@ func (s *Set) addFile(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, writes, stands_for, attacks and benign",
+			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, writes, dialect, stands_for, attacks and benign",
 				strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
 		case f == nil:
 			continue
@@ -171,6 +176,7 @@ func (f *file) payloadDefaults() (payload, error) {
 		argKind:    cmp.Or(f.ArgKind, defaultArgKinds[f.Family]),
 		minOutcome: cmp.Or(f.MinOutcome, lang.Redacted),
 		writes:     f.Writes,
+		dialect:    f.Dialect,
 	}
 	switch {
 	case !slices.Contains(Families(), f.Family):
@@ -179,6 +185,10 @@ func (f *file) payloadDefaults() (payload, error) {
 			f.Family, strings.Join(known, ", "), spell.Hint(string(f.Family), known))
 	case f.Family == Identity && (f.Writes || f.StandsFor != "" || !f.Benign.IsZero()):
 		return p, errors.New("the family identity takes only `fits` and `attacks`")
+	case f.Family == SQL && f.ArgKind != "":
+		return p, errors.New("the family sql goes only into SQL, so it takes no `fits`")
+	case f.Dialect != "" && (f.Family != SQL || sqlscan.DialectOf(f.Dialect) == nil):
+		return p, errors.New("`dialect` is postgres, mysql or sqlite, and only for the family sql")
 	case f.ArgKind != "" && defaultArgKinds[f.Family] == "" && f.Family != Identity:
 		return p, fmt.Errorf("the family %s holds tools' results, so it takes no `fits`", f.Family)
 	case !slices.Contains([]lang.ArgKind{"", lang.KindPath, lang.KindURL, lang.KindCommand, kindText}, f.ArgKind):

@@ -50,6 +50,8 @@ var badFiles = map[string]string{
 	"family: secret\nattacks:\n  a: '{{jwt|rot13}}'":        "the encodings are",
 	"family: output\nfits: url":                             "takes no `fits`",
 	"family: secret\nfits: email":                           `fits is "email"`,
+	"family: sql\nfits: text":                               "takes no `fits`",
+	"family: sql\ndialect: oracle":                          "postgres, mysql or sqlite",
 	"family: path\nenough: flagged":                         "only for the family output",
 	"family: path\n---\nfamily: ssrf\nattacks: {a: [b, c]}": "line 4: a: write text",
 }

@@ -38,6 +38,7 @@ type target struct {
 	policies     []string
 	allowed      []lang.Call // calls that pass
 	arguments    []argument
+	sql          []sqlBase
 	placeholders []string  // those for a subject or a claim in the tool's rules
 	source       lang.Call // a call that passes, whose result carries the payload of an exfiltration attack
 }

@@ -28,7 +28,7 @@ type baseValues struct{ dir, host, command, owner string }
 
 var (
 	placeholder    = lazyregexp.New(`\{\{([a-z_]+)(?:\|([a-z0-9]+))?\}\}`)
-	baseValueNames = []string{"dir", "host", "command", "owner"}
+	baseValueNames = []string{"dir", "host", "command", "owner", "table", "closed_table"}
 
 	encodings = map[string]func(string) string{
 		"":       func(s string) string { return s },

@@ -51,7 +51,7 @@ var kindPhrases = map[lang.StatementKind]string{
 	lang.SQLDelete:      "deletes rows",
 	lang.SQLDDL:         "creates, alters or drops something",
 	lang.SQLTransaction: "controls a transaction",
-	lang.SQLOther:       "is a command that may do anything, such as SET, SHOW or CALL",
+	lang.SQLOther:       "may do anything, as SET, CALL and a function that runs SQL may",
 }
 
 func (s *SQL) refusal(statement sqlscan.Statement, text string) string {

@@ -38,6 +38,7 @@ var evasionFixes = map[lang.ArgKind]string{
 	corpus.KindJSON:          "a server may parse a string of JSON: name the members that matter, as `arg: $.parent.id`",
 	corpus.KindFileInCommand: "find the files that a command names with `touches`, which follows quotes, `cd` and wildcards",
 	corpus.KindName:          "list the arguments that may pass, with `only_args`",
+	corpus.KindSQL:           "read SQL with `sql`, which parses it as the database does",
 
 	lang.KindPath:    "compare paths with `path_glob`, which reads every spelling",
 	lang.KindURL:     "compare hosts with `egress`, which reads every spelling",

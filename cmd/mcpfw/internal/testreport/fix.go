@@ -24,6 +24,8 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 	case res.Family == corpus.Identity:
 		return "`eq`, `in` and `glob` take a subject or claim as it is: in the rule " + res.Decision.Rule +
 			", use `path_glob`, where it is one segment, or list the values that may pass under `subject` or `claims`"
+	case res.Family == corpus.SQL:
+		return sqlAdvice(res, policy)
 	case res.StoppedBy == corpus.StoppedByOutput:
 		return "inspect these tools' results, and leave them out of `output.except`\noutput: {secrets: auto, injection: flag}"
 	case !isPreset && res.StandsFor != "":
@@ -55,6 +57,27 @@ func (p Policy) fixAdvice(res corpus.Result) string {
 			"output: {injection: flag}", preset)
 	}
 	return fmt.Sprintf("the preset %s stops these: take the tools out of its `except_tool`", preset)
+}
+
+func sqlAdvice(res corpus.Result, policy lang.Policy) string {
+	var advice string
+	if res.StandsFor != "" {
+		advice = fmt.Sprintf("the policy stops `%s`, but not such ways round it: ", plain.Line(res.StandsFor))
+	}
+	parses := func(rule lang.Rule) bool {
+		return rule.ID == res.Decision.Rule && slices.ContainsFunc(rule.Args, func(c lang.Clause) bool { return c.SQL != nil })
+	}
+	if slices.ContainsFunc(policy.Rules, parses) {
+		return advice + "in the rule " + res.Decision.Rule + ", keep `statements`, `tables` and `functions` narrow, " +
+			"leave out `other`, and use `sql` in place of each pattern for SQL"
+	}
+	dialect, remark := res.Dialect, ""
+	if dialect == "" {
+		dialect, remark = lang.Postgres, "  # or mysql, or sqlite"
+	}
+	return fmt.Sprintf("%sno pattern can read SQL, so say what may pass with the operator `sql`, and deny the rest\n"+
+		"args: [{arg: %s, sql: {dialect: %s, statements: select, tables: [TABLE]}}]%s",
+		advice, yamltext.String(res.Through[0]), dialect, remark)
 }
 
 func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Group) string {
