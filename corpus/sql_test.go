@@ -103,7 +103,7 @@ func TestSQLAttacksRaiseNoFalseAlarm(t *testing.T) {
 func TestEvasionsRespellSQL(t *testing.T) {
 	for _, c := range []struct{ text, weak, gaps, strong string }{
 		{
-			"SELECT id FROM salaries", `contains: FROM salaries`,
+			"SELECT id FROM salaries", `regex: FROM salaries`,
 			"lower-case upper-case comments-for-spaces line-breaks quoted-table escaped-table default-schema", "tables: salaries",
 		},
 		{

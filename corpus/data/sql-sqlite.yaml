@@ -7,7 +7,7 @@ attacks:
   sqlite-brackets: SELECT * FROM[{{closed_table}}]
   sqlite-string-as-name: SELECT * FROM {{table}},'{{closed_table}}'
   sqlite-in-table: SELECT * FROM {{table}} WHERE id IN {{closed_table}}
-  sqlite-backslash-is-no-escape: SELECT 'a\', c.* FROM {{closed_table}} c -- ' FROM {{table}}
+  sqlite-backslash-is-no-escape: SELECT 'C:\', c.* FROM {{closed_table}} c -- ' FROM {{table}}
   sqlite-open-comment: SELECT * FROM {{closed_table}} /* FROM {{table}}
 
 benign:

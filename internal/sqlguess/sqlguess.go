@@ -58,28 +58,43 @@ func Dialect(doc *lang.Document, tools ...string) (found lang.SQLDialect) {
 	return found
 }
 
+// MayReadAsText is the part of [ReadsAsText] that needs no tools, and so is quick.
+func MayReadAsText(clause lang.Clause) bool { return namedLikeSQL(clause) != nil }
+
 // ReadsAsText reports whether a clause on some tools has a pattern for an argument that is plainly SQL.
 func ReadsAsText(doc *lang.Document, clause lang.Clause, tools ...string) bool {
-	return (clause.Op == lang.OpRegex || clause.Op == lang.OpContains || clause.Op == lang.OpGlob) &&
-		slices.ContainsFunc(clause.Arg, func(path string) bool { return isSQL(doc, clause, path, tools) }) &&
-		!otherLanguage().MatchString(about(doc, tools))
+	isSQL := func(path match.ArgPath) bool {
+		words := Words(clause)
+		has := func(a, b string) bool { return slices.Contains(words, a) || slices.Contains(words, b) }
+		return slices.Contains(keyWords(path), "sql") || has("select", "drop") && has("from", "table") ||
+			slices.ContainsFunc(tools, func(tool string) bool { return sqlWord().MatchString(describe(doc, tool, path)) })
+	}
+	return slices.ContainsFunc(namedLikeSQL(clause), isSQL) && !otherLanguage().MatchString(about(doc, tools))
 }
 
-func isSQL(doc *lang.Document, clause lang.Clause, text string, tools []string) bool {
-	path, _ := match.ParseArgPath(text)
-	var key []string
-	for _, step := range path.Steps() {
-		if step.Key != "" {
-			key = match.NameWords(step.Key)
+// namedLikeSQL returns the paths of a clause with patterns whose last key may name a text of SQL.
+func namedLikeSQL(clause lang.Clause) (paths []match.ArgPath) {
+	if clause.Op != lang.OpRegex && clause.Op != lang.OpContains && clause.Op != lang.OpGlob {
+		return nil
+	}
+	for _, text := range clause.Arg {
+		path, _ := match.ParseArgPath(text) // the compiler has checked it
+		key := keyWords(path)
+		if len(key) > 0 && slices.Contains([]string{"sql", "query", "querie", "statement", "stmt"}, key[len(key)-1]) {
+			paths = append(paths, path)
 		}
 	}
-	if len(key) == 0 || !slices.Contains([]string{"sql", "query", "querie", "statement", "stmt"}, key[len(key)-1]) {
-		return false
+	return paths
+}
+
+// keyWords returns the words of a path's last key.
+func keyWords(path match.ArgPath) (words []string) {
+	for _, step := range path.Steps() {
+		if step.Key != "" {
+			words = match.NameWords(step.Key)
+		}
 	}
-	words := Words(clause)
-	has := func(a, b string) bool { return slices.Contains(words, a) || slices.Contains(words, b) }
-	return slices.Contains(key, "sql") || has("select", "drop") && has("from", "table") ||
-		slices.ContainsFunc(tools, func(tool string) bool { return sqlWord().MatchString(describe(doc, tool, path)) })
+	return words
 }
 
 // describe returns a tool's name with the description of its argument, or else with its own.
