@@ -2,7 +2,7 @@
 
 /** @import {Child} from "./dom.js" */
 /** @import {Query} from "./api.js" */
-/** @import {Counts, Folders} from "./types.js" */
+/** @import {Counts, Folders, Untrusted} from "./types.js" */
 import { Digits, search } from "./api.js";
 import { h } from "./dom.js";
 
@@ -115,6 +115,10 @@ function branch(value) {
 /** @param {string} page @param {Query} query @param {string | undefined} next @param {string[]} labels @returns {Child} */
 export const pager = (page, query, next, labels = ["← Newest", "Older →"]) => Boolean(query.cursor || next) &&
   h("div.top", {}, h("span", {}, query.cursor && link(page, { ...query, cursor: "" }, labels[0])), next && link(page, { ...query, cursor: next }, labels[1]));
+
+/** An event has no values unless it has the arguments. @param {Untrusted} call @returns {Child} */
+export const untrustedValues = ({ untrusted }) => untrusted && h("div.stack.untrusted", { role: "group", "aria-label": "Not trusted" },
+  untrusted.map(({ arg, value }) => h("div.row", {}, badge("flagged", "not trusted"), code(arg), value !== undefined && branch(value))));
 
 /** Where a call was made. @param {Folders} call @returns {Child} */
 export const folders = ({ cwd, project, home }) => (cwd || project || home) && facts({ cwd, project, home });

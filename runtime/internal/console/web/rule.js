@@ -14,9 +14,9 @@ export function flow(value) {
 }
 
 /** @param {Clause} clause @returns {string} */
-function clause({ arg, kind, op, values, not, expands: _, ...options }) {
+function clause({ arg, kind, op, values, sql, not, expands: _, ...options }) {
   const rest = Object.entries(options).map(([name, value]) => (value === true ? name : `${name}: ${flow(value)}`));
-  return [arg ? flow(arg) : `kind ${kind}`, not && "not", op, flow(values), rest.length && `(${rest.join(", ")})`].filter(Boolean).join(" ");
+  return [arg ? flow(arg) : `kind ${kind}`, not && "not", op, flow(sql ?? values), rest.length && `(${rest.join(", ")})`].filter(Boolean).join(" ");
 }
 
 const notConditions = ["id", "verdict", "reason", "shadow", "from", "firm", "nolint"];

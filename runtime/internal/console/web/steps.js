@@ -3,7 +3,7 @@
 /** @import {Child} from "./dom.js" */
 /** @import {Event} from "./types.js" */
 import { h } from "./dom.js";
-import { badge, code, folders, say, time, tone, tree } from "./parts.js";
+import { badge, code, folders, say, time, tone, tree, untrustedValues } from "./parts.js";
 import { approvedBy, person } from "./people.js";
 import { flow } from "./rule.js";
 
@@ -56,6 +56,7 @@ export function steps(events, brief = false) {
     return h(`li.${tone(result(event))}`, {},
       h("div.row", {}, event.tool && code(event.tool), badges(event), time(event.time)),
       (rule || text) && h("p.quiet", {}, rule && code(rule), rule && text && " · ", text),
+      !brief && untrustedValues(event),
       !brief && event.args !== undefined && tree(event.args),
       !brief && claimsLine(event),
       !brief && folders(event));

@@ -10,19 +10,20 @@
 /** @typedef {{rule: string, approvers?: string[], quorum?: number, confirm?: "user"}} Requirement */
 /** @typedef {Record<string, number | undefined>} Counts by verdict */
 /** @typedef {{cwd?: string, home?: string, project?: string}} Folders */
+/** @typedef {{untrusted?: {arg: string, value?: string}[]}} Untrusted the values of a call that were not trusted */
 /** @typedef {{time: string, verdicts: Counts}} Bucket */
 
 /**
  * @typedef {{id: string, kind: string, time: string, caller?: string, run?: string, tool?: string, model?: string, verdict?: string, would?: string,
  *   would_rule?: string, rule?: string, reason?: string, bundle?: string, cost_cents?: number, signals?: string[], approval_id?: string, args?: unknown,
  *   outcome?: string, would_outcome?: string, changed?: string[], state?: string, by?: string, by_subject?: string, server?: string,
- *   subject?: string, claims?: Record<string, unknown>, approvers?: Approver[]} & Folders} Event
+ *   subject?: string, claims?: Record<string, unknown>, approvers?: Approver[]} & Folders & Untrusted} Event
  */
 /**
  * @typedef {{id: string, state: string, rule_changed: boolean, created: string, caller: string, run?: string, tool: string, skill?: string,
  *   args?: unknown, inputs?: unknown, destination?: string, policy?: string, rule?: string, reason?: string, subject?: string,
  *   requirements?: Requirement[], approved_by?: Approver[], missing?: number, awaited?: string, decided_by_subject?: string,
- *   decided_by?: string, note?: string, size?: number, server?: {address: string, fingerprint: string}} & Folders} Approval
+ *   decided_by?: string, note?: string, size?: number, server?: {address: string, fingerprint: string}} & Folders & Untrusted} Approval
  */
 /**
  * @typedef {{run?: string, conversation?: string, caller: string, subject?: string, first_seen: string, last_seen: string, calls: number, verdicts: Counts,
@@ -43,11 +44,13 @@
  * @typedef {{name: string, role: string, policy?: string, trusted_client?: boolean, subject?: string, claims?: Record<string, unknown>,
  *   priority?: number}} Caller
  */
-/** @typedef {{arg?: string[], kind?: string, op: string, values: unknown[], not?: boolean, expands?: boolean}} Clause */
+/** @typedef {{arg?: string[], kind?: string, op: string, values: unknown[], sql?: Record<string, unknown>, not?: boolean, expands?: boolean}} Clause */
 /** @typedef {{id: string, verdict: string, reason?: string, shadow?: boolean, from?: string} & Omit<Requirement, "rule">} Rule with its conditions beside these */
 /**
  * @typedef {{name: string, default?: boolean, disabled?: boolean, shadow?: boolean, level?: string, default_verdict: string,
- *   rules?: Rule[], guards?: Rule[], output?: Record<string, unknown>[], methods?: string[]}} Policy
+ *   rules?: Rule[], guards?: Rule[], output?: ({hide?: Hide[]} & Record<string, unknown>)[], trust?: TrustSource[], methods?: string[]}} Policy
+ * @typedef {{tool: string[], fields?: string[], detectors?: string[]}} Hide
+ * @typedef {{prompt?: boolean, tool?: string[], except_tool?: string[], read_only?: boolean, fields?: string[], within: string, from?: string}} TrustSource
  */
 /**
  * @typedef {{bundle: string, shadow: boolean, policies: Policy[], callers: Caller[],
@@ -58,7 +61,7 @@
 /**
  * @typedef {{verdict: string, would?: string, rule: string, reason: string, policy: string, signals?: string[], args?: unknown,
  *   trials: {rule: string, verdict: string, matched: boolean, guard?: boolean, shadow?: boolean, why?: string}[],
- *   coerced?: string[]}} DryRun
+ *   coerced?: string[]} & Untrusted} DryRun
  */
 
 /**

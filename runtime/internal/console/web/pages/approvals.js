@@ -5,7 +5,7 @@
 import { get, listApprovals, request } from "../api.js";
 import { fill, h } from "../dom.js";
 import { every, live } from "../live.js";
-import { badge, card, choice, code, empty, facts, folders, heading, link, number, problem, table, time, tree } from "../parts.js";
+import { badge, card, choice, code, empty, facts, folders, heading, link, number, problem, table, time, tree, untrustedValues } from "../parts.js";
 import { approvedBy, ownSubject, person, runOf } from "../people.js";
 import { conditions, needs } from "../rule.js";
 import { steps, telling } from "../steps.js";
@@ -51,6 +51,7 @@ const isLarge = (held) => (held.size ?? 0) > largeBytes;
 
 /** @param {Approval} held @param {(value: unknown) => HTMLElement} show @returns {Child} */
 const details = (held, show) => [
+  untrustedValues(held), // first, since long arguments would push it out of sight
   show(held.args ?? {}),
   held.inputs !== undefined && [h("h3", {}, "Answers to the server's questions"), show(held.inputs)],
   held.destination && facts({ destination: held.destination }),

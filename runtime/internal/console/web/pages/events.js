@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { form, h } from "../dom.js";
 import { live } from "../live.js";
-import { code, empty, heading, href, link, pager, say, table, time, tree, verdicts } from "../parts.js";
+import { code, empty, heading, href, link, pager, say, table, time, tree, untrustedValues, verdicts } from "../parts.js";
 import { ownSubject, runOf } from "../people.js";
 import { badges, claimsLine, detail } from "../steps.js";
 
@@ -47,7 +47,7 @@ export const events = {
             e.caller && h(ownSubject(e) ? "div.name.quiet" : "div.name", {}, link("events", { ...query, cursor: "", caller: e.caller }, e.caller)),
           ],
           Run: (e) => e.run && link("runs", runOf(e), e.run),
-          Why: (e) => [e.rule && code(e.rule), detail(e) && h("p.quiet", {}, detail(e)), claimsLine(e)],
+          Why: (e) => [e.rule && code(e.rule), detail(e) && h("p.quiet", {}, detail(e)), untrustedValues(e), claimsLine(e)],
           "#": (e) => h("button.action", { onclick: () => showWhole(e) }, "Details"),
         }),
         pager("events", query, page.next))),

@@ -1,4 +1,4 @@
-/** @import {Page, Policy, Rule} from "../types.js" */
+/** @import {Hide, Page, Policy, Rule, TrustSource} from "../types.js" */
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { live } from "../live.js";
@@ -12,16 +12,37 @@ const ruleTable = (rules) => h("div.rules", {}, table(rules, {
   When: (r) => [conditions(r), r.reason && h("p.quiet", {}, `“${r.reason}”`)],
 }));
 
+/** @param {TrustSource[]} sources @returns {HTMLElement} */
+const trustTable = (sources) => h("div.rules", {}, table(sources, {
+  Source: ({ prompt, from, tool, except_tool, read_only }) => [
+    prompt ? "the user's prompt, in its run" : code([tool ? flow(tool) : "every tool", except_tool && `except ${flow(except_tool)}`,
+      read_only !== undefined && `read_only: ${read_only}`].filter(Boolean).join(", ")),
+    from && h("p.quiet", {}, `from ${from}`),
+  ],
+  For: (source) => source.within,
+  Values: ({ fields }) => (fields ? code(fields.join(", ")) : "each word"),
+}));
+
+/** @param {Hide[]} entries @returns {HTMLElement} */
+const hideTable = (entries) => h("div.rules", {}, table(entries, {
+  Tool: ({ tool }) => code(flow(tool)),
+  Detectors: ({ detectors }) => detectors?.join(", "),
+  Fields: ({ fields }) => fields && code(fields.join(", ")),
+}));
+
 /** @param {Policy} policy @returns {HTMLElement} */
-function policyCard({ rules = [], guards = [], ...policy }) {
+function policyCard({ rules = [], guards = [], trust = [], ...policy }) {
   const presets = guards.filter((guard) => guard.id.startsWith("preset:"));
   const own = guards.filter((guard) => !presets.includes(guard));
   const output = (policy.output ?? []).map((o) => ["secrets", "pii", "injection"].filter((key) => o[key]).map((key) => `${key}: ${o[key]}`).join(", "));
+  const hidden = (policy.output ?? []).flatMap((o) => o.hide ?? []);
   return card(code(policy.name),
     h("div.row", {}, policy.default && badge("default"), policy.level && badge(`level ${policy.level}`), policy.shadow && badge("audit", "shadow"), policy.disabled && badge("disabled")),
-    facts({ "With no match": badge(policy.default_verdict), Output: output.join("; "), Methods: policy.methods?.join(", ") }),
+    facts({ "With no match": badge(policy.default_verdict), Output: output.filter(Boolean).join("; "), Methods: policy.methods?.join(", ") }),
     rules.length > 0 && [h("h3", {}, "Rules: the first match decides"), ruleTable(rules)],
     own.length > 0 && [h("h3", {}, "Guards: all that match apply"), ruleTable(own)],
+    trust.length > 0 && [h("h3", {}, "Trusted values come from"), trustTable(trust)],
+    hidden.length > 0 && [h("h3", {}, "Hidden in results"), hideTable(hidden)],
     presets.length > 0 && h("details", {},
       h("summary", {}, `Presets: ${[...new Set(presets.map(({ id }) => id.slice("preset:".length)))].join(", ")}`), ruleTable(presets)));
 }

@@ -2,7 +2,7 @@
 /** @import {DryRun, Loaded, Page} from "../types.js" */
 import { get, request } from "../api.js";
 import { fill, form, h } from "../dom.js";
-import { badge, card, code, empty, facts, heading, problem, say, tone, tree } from "../parts.js";
+import { badge, card, code, empty, facts, heading, problem, say, tone, tree, untrustedValues } from "../parts.js";
 
 /** @param {string} what @param {string} text @returns {string} the text, if it is JSON */
 function checked(what, text) {
@@ -26,6 +26,7 @@ async function judge({ args, claims, ...fields }) {
 const answer = (run) => card("Decision", h("div.row", {}, badge(run.verdict), run.would && badge(run.would, `would: ${say(run.would)}`)),
   facts({ Rule: run.rule && code(run.rule), Reason: run.reason, Policy: run.policy, Signals: run.signals?.join(", "),
     Converted: run.coerced?.join("; "), "Sent as": run.args !== undefined && tree(run.args) }),
+  untrustedValues(run),
   run.trials.length > 0 && [h("h3", {}, "Rules tried"), trials(run.trials.filter((trial) => trial.matched || !trial.guard))],
   run.trials.some((trial) => trial.guard && !trial.matched) &&
     h("details", {}, h("summary", {}, "Guards that did not match"), trials(run.trials.filter((trial) => trial.guard && !trial.matched))));
@@ -48,6 +49,7 @@ function bench(loaded) {
       h("label.field", {}, "Tool", h("input", { name: "tool", list: "pinned", required: true, placeholder: tools[0] ?? "server.tool", ...plain })),
       h("datalist", { id: "pinned" }, tools.map((name) => h("option", { value: name }))),
       h("label.field", {}, "Arguments, as JSON", h("textarea", { name: "args", rows: 7, placeholder: '{"path": "/workspace/notes.md"}', ...plain })),
+      h("label.field", {}, "The user's prompt", h("textarea", { name: "prompt", rows: 2, placeholder: "optional: its words may be trusted", ...plain })),
       h("div.fields", {},
         select("caller", "Caller", loaded.callers.filter(({ role }) => role === "agent").map(({ name }) => name), "none"),
         select("policy", "Policy", loaded.policies.map(({ name }) => name), "the caller's"),
