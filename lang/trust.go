@@ -1,6 +1,9 @@
 package lang
 
-import "time"
+import (
+	"strconv"
+	"time"
+)
 
 // DefaultTrustWithin is how long a value stays trusted if its entry has no `within`.
 const DefaultTrustWithin = Duration(8 * time.Hour)
@@ -57,5 +60,13 @@ func (t *Trusted) Has(base string, v TrustValue) bool { return t != nil && t.By[
 // Untrusted is a value that would have passed a condition if it were trusted.
 type Untrusted struct {
 	Arg   string `json:"arg"` // the argument's name
-	Value string `json:"value"`
+	Value string `json:"value,omitempty"`
+}
+
+// String quotes the value, so that it cannot pose as a further one. Without a value it is the argument's name.
+func (u Untrusted) String() string {
+	if u.Value == "" {
+		return u.Arg
+	}
+	return u.Arg + " = " + strconv.Quote(u.Value)
 }

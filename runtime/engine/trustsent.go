@@ -68,7 +68,8 @@ func (e *Engine) written(t *policyTrust, call lang.Call) (values []*jsonval.Valu
 	if values != nil && call.Destination != "" {
 		values = append(values, jsonval.NewString(call.Destination))
 	}
-	if values != nil {
+	// Inputs count for a read-only tool too: they may come in many requests, and its result is compared only with the last.
+	if values != nil || call.Inputs != nil {
 		values = append(values, call.Inputs)
 	}
 	return values

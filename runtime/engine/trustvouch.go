@@ -91,9 +91,7 @@ func (e *Engine) ResultRecords(call lang.Call, in Inspection, store TrustStore) 
 }
 
 func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Value) (all []vouching) {
-	// What a script prints is the model's own text. Other methods than tools/call have no tool's result.
-	if inner, areKnown := e.sources(call); len(inner) > 0 || !areKnown || isScript(call) ||
-		call.Part.Role != lang.NotSplit || lang.MethodOf(call) != lang.ToolsCall {
+	if !e.hasToolResult(call) {
 		return nil
 	}
 	var documents []*jsonval.Value
@@ -116,6 +114,21 @@ func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Valu
 		}
 	}
 	return all
+}
+
+// MayVouch reports whether some entry of `trust` is for the call's result.
+func (e *Engine) MayVouch(call lang.Call) bool {
+	t := e.trustOf(&call)
+	isSource := func(s trustSource) bool { return e.isSource(&s, &call) }
+	return t != nil && slices.ContainsFunc(t.views, func(v *trustView) bool { return slices.ContainsFunc(v.sources, isSource) }) &&
+		e.hasToolResult(&call)
+}
+
+// hasToolResult is false for a script, which prints the model's own text, and for other methods than tools/call.
+func (e *Engine) hasToolResult(call *lang.Call) bool {
+	inner, areKnown := e.sources(call)
+	return len(inner) == 0 && areKnown && !isScript(call) && call.Part.Role == lang.NotSplit &&
+		lang.MethodOf(call) == lang.ToolsCall
 }
 
 func isScript(call *lang.Call) bool {

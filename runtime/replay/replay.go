@@ -22,6 +22,8 @@ type Session struct {
 	trust   Trust
 	now     time.Time
 	last    passedCall
+
+	hasNoResults bool
 }
 
 // passedCall is the latest call, if it went through. The next step may be its follow-up request.
@@ -50,6 +52,9 @@ func (s *Session) StartAt(at time.Time) {
 		s.now = at
 	}
 }
+
+// ExpectNoResults says that no step will have a result, so that the session need not remember what calls send.
+func (s *Session) ExpectNoResults() { s.hasNoResults = true }
 
 type Result struct {
 	engine.Outcome
@@ -96,8 +101,10 @@ func (s *Session) Step(step lang.Step) Result {
 		return r
 	}
 	s.history.Add(r.Increments, s.now)
-	sent, _ := s.engine.SentRecords(call, &s.trust) // The store in memory never fails.
-	s.addTrust(&call, sent)
+	if !s.hasNoResults {
+		sent, _ := s.engine.SentRecords(call, &s.trust) // The store in memory never fails.
+		s.addTrust(&call, sent)
+	}
 	s.last = passedCall{call, r.Increments, slices.Concat(original.approved, r.Requirements.Rules())}
 	if step.Result != nil {
 		output := s.engine.Inspect(call, step.Result)
@@ -135,6 +142,11 @@ func (s *Session) addTrust(call *lang.Call, records []engine.TrustRecord) {
 // Explain tests each rule against a call as if it were the next step. It changes nothing.
 func (s *Session) Explain(call lang.Call) []engine.RuleResult {
 	return s.engine.Match(s.withTrust(s.withDefaults(call))).Explain(s.history)
+}
+
+// Peek decides a call as if it were the next step. It changes nothing.
+func (s *Session) Peek(call lang.Call) engine.Outcome {
+	return s.engine.Match(s.withTrust(s.withDefaults(call))).Decide(s.history.orNil())
 }
 
 // AddIncrements stores increments that no step made, such as a model's spend, at the time of the last step.

@@ -105,7 +105,7 @@ func (a *API) issue(r *http.Request) (approvals.Approval, error) {
 	if err != nil {
 		return approvals.Approval{}, err
 	}
-	call, err := parseCall(body.With("ttl", nil))
+	call, _, err := parseCall(body.With("ttl", nil))
 	if err != nil {
 		return approvals.Approval{}, err
 	}

@@ -17,16 +17,16 @@ import (
 const maxPlanSteps = 1000
 
 // agentCall parses a call. Its identity is always that of the agent who sent the request, whatever the JSON says.
-// It has folders only if the policy trusts that agent's client.
-func agentCall(r *http.Request, e *engine.Engine, object *jsonval.Value) (lang.Call, error) {
-	call, err := parseCall(object.With("subject", nil).With("claims", nil))
+// It has folders and a prompt only if the policy trusts that agent's client.
+func agentCall(r *http.Request, e *engine.Engine, object *jsonval.Value) (enforce.Request, error) {
+	call, prompt, err := parseCall(object.With("subject", nil).With("claims", nil))
 	call = call.MadeBy(auth.From(r.Context()).Identity)
 	call.Run = cmp.Or(r.Header.Get("Mcp-Firewall-Run"), call.Run)
 	call.MayRunAsSent = true // the client runs the tool, and may not read `args` unless the verdict is sanitize
 	if !e.Document().TrustsClient(call.Caller) {
-		call.Folders = lang.Folders{}
+		call.Folders, prompt = lang.Folders{}, ""
 	}
-	return call, err
+	return enforce.Request{Call: call, Route: enforce.RouteEvaluate, Prompt: prompt}, err
 }
 
 type evaluation struct {
@@ -42,18 +42,16 @@ func (a *API) evaluate(r *http.Request) (evaluation, error) {
 		return evaluation{}, err
 	}
 	e := a.Engine()
-	call, err := agentCall(r, e, body)
+	req, err := agentCall(r, e, body)
 	if err != nil {
 		return evaluation{}, err
 	}
-	result := a.Enforcer.Decide(ctx, e, enforce.Request{
-		Call: call, Route: enforce.RouteEvaluate,
-		Conversation: r.Header.Get("Mcp-Firewall-Conversation"), Receipt: r.Header.Get("Mcp-Firewall-Approval"),
-	})
+	req.Conversation, req.Receipt = r.Header.Get("Mcp-Firewall-Conversation"), r.Header.Get("Mcp-Firewall-Approval")
+	result := a.Enforcer.Decide(ctx, e, req)
 	if result.Refusal == enforce.StoreUnavailable {
 		span.Fail()
 	}
-	return evaluation{withConvertedArgs(e, call, result.Decision), result.Request.ID}, nil
+	return evaluation{withConvertedArgs(e, req.Call, result.Decision), result.Request.ID}, nil
 }
 
 // withConvertedArgs gives the client the arguments that fit the schema, if the call may go on and needs converting.
@@ -76,7 +74,7 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 	if len(steps) == 0 || len(steps) > maxPlanSteps {
 		return plan, badRequestf(`"steps": send a list of 1 to %d calls`, maxPlanSteps)
 	}
-	e, calls := a.Engine(), make([]lang.Call, len(steps))
+	e, calls := a.Engine(), make([]enforce.Request, len(steps))
 	for i, step := range steps {
 		err := checkFields(step, callFields)
 		if err == nil {
@@ -88,7 +86,7 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 	}
 	plan, err = a.Enforcer.Plan(r.Context(), e, calls)
 	for i, d := range plan.Steps {
-		plan.Steps[i] = withConvertedArgs(e, calls[i], d)
+		plan.Steps[i] = withConvertedArgs(e, calls[i].Call, d)
 	}
 	return plan, err
 }
@@ -96,15 +94,18 @@ func (a *API) evaluatePlan(r *http.Request) (plan enforce.Plan, err error) {
 type dryRunResult struct {
 	lang.Decision
 	Trials []engine.RuleResult `json:"trials"`
+	// Untrusted is for a person, who has sent these values themselves.
+	Untrusted []lang.Untrusted `json:"untrusted,omitempty"`
 }
 
-// dryRun decides a call with no history, so that a caller with the member role cannot learn what agents have done.
+// dryRun decides a call with no history, and no trust but that of its prompt, so that a caller with the member role
+// cannot learn what agents have done.
 func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 	body, err := a.readObject(r, callFieldsWith("policy")...)
 	if err != nil {
 		return dryRunResult{}, err
 	}
-	call, err := parseCall(body)
+	call, prompt, err := parseCall(body)
 	if err != nil {
 		return dryRunResult{}, err
 	}
@@ -115,6 +116,7 @@ func (a *API) dryRun(r *http.Request) (dryRunResult, error) {
 	}
 	call.At = time.Now().UTC()
 	session := replay.New(e)
-	trials := session.Explain(call)
-	return dryRunResult{session.Step(lang.Step{Call: &call}).Decision, trials}, nil
+	session.Prompt(call, prompt)
+	d := session.Peek(call).Decision
+	return dryRunResult{d, session.Explain(call), d.Untrusted}, nil
 }

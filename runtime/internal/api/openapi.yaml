@@ -332,7 +332,12 @@ components:
       properties: {
         tool: {type: string}, args: {type: object}, surface: {$ref: "#/components/schemas/Surface"}, skill: {type: string}, destination: {type: string},
         cwd: {$ref: "#/components/schemas/Folder"}, home: {$ref: "#/components/schemas/Folder"}, project: {$ref: "#/components/schemas/Folder"},
+        prompt: {type: string, description: "The user's own words. A policy may trust them in the call's run or, with no run, for this call alone. Ignored like a folder."},
         run: {type: string}, cost_cents: {type: number, minimum: 0}, caller: {type: string, description: Ignored from an agent.}, at: {description: Ignored.}}
+    Untrusted:
+      type: array
+      description: Up to 16 values whose lack of trust counted against the call. An event has `value` only with --record-args.
+      items: {type: object, required: [arg], properties: {arg: {type: string}, value: {type: string}}}
     Decision:
       type: object
       required: [verdict, rule, reason, policy, bundle]
@@ -343,7 +348,7 @@ components:
         args: {type: object, description: Set if coercion or redaction changed them. Run the tool with these.}}
     Evaluation: {$ref: "#/components/schemas/Decision", required: [request_id], properties: {request_id: {type: string}}}
     Plan: {type: object, required: [verdict, steps], properties: {verdict: {$ref: "#/components/schemas/Verdict"}, steps: {type: array, items: {$ref: "#/components/schemas/Decision"}}}}
-    DryRun: {$ref: "#/components/schemas/Decision", required: [trials], properties: {trials: {type: array, items: {$ref: "#/components/schemas/Trial"}}}}
+    DryRun: {$ref: "#/components/schemas/Decision", required: [trials], properties: {trials: {type: array, items: {$ref: "#/components/schemas/Trial"}}, untrusted: {$ref: "#/components/schemas/Untrusted"}}}
     Trial:
       type: object
       required: [rule, verdict, matched]
@@ -356,8 +361,8 @@ components:
         created: {$ref: "#/components/schemas/Time"}, expires: {$ref: "#/components/schemas/Time"}, lasts: {$ref: "#/components/schemas/Duration"},
         caller: {type: string}, run: {type: string}, conversation: {type: string}, request_id: {type: string}, surface: {$ref: "#/components/schemas/Surface"},
         tool: {type: string}, skill: {type: string}, args: {description: Secrets masked; erased when the approval ends.}, inputs: {type: object}, destination: {type: string},
-        cwd: {type: string}, home: {type: string}, project: {type: string},
-        size: {type: integer, description: "The bytes of args, inputs, destination and the folders, also where they are left out."},
+        cwd: {type: string}, home: {type: string}, project: {type: string}, untrusted: {$ref: "#/components/schemas/Untrusted"},
+        size: {type: integer, description: "The bytes of args, inputs, destination, untrusted and the folders, also where they are left out."},
         server: {type: object, required: [address, fingerprint], properties: {address: {type: string}, fingerprint: {type: string}}},
         policy: {type: string}, rule: {type: string}, reason: {type: string}, rule_digest: {type: string}, approvers: {type: array, items: {$ref: "#/components/schemas/Names"}},
         subject: {type: string}, missing: {type: integer, description: "The approvals that a pending one still needs, added up over its rules."},
@@ -381,6 +386,9 @@ components:
         args: {description: Only with --record-args.}, destination: {type: string},
         cwd: {type: string}, home: {type: string}, project: {type: string}, folders_reported: {type: boolean, description: The client sent them.},
         may_run_elsewhere: {type: boolean, description: The tool was not known to run in the cwd.},
+        untrusted: {$ref: "#/components/schemas/Untrusted"},
+        trust: {type: object, required: [sources, asked], description: "Only with --record-args: digests of the policy's trust, of the values that were looked up, and of those that were trusted.", properties: {
+          sources: {type: string}, asked: {$ref: "#/components/schemas/Names"}, trusted: {type: object, additionalProperties: {$ref: "#/components/schemas/Names"}}}},
         outcome: {$ref: "#/components/schemas/Outcome"}, would_outcome: {$ref: "#/components/schemas/Outcome"}, sha256: {type: string}, length: {type: integer},
         changed: {$ref: "#/components/schemas/Names"}, state: {anyOf: [{$ref: "#/components/schemas/State"}, {enum: [signed_in, signed_out]}]}, server: {type: string}, by: {type: string}, by_subject: {type: string},
         subject: {type: string}, claims: {type: object, description: "Those of a call's token that the policy reads; null if the token lacks one."},

@@ -69,26 +69,26 @@ func unknownError(what, name string, known []string) error {
 
 var callFields = []string{
 	"tool", "args", "surface", "skill", "destination", "caller", "run", "cwd", "home", "project", "cost_cents", "at",
-	"subject", "claims", "answers",
+	"subject", "claims", "answers", "prompt",
 }
 
 func callFieldsWith(more ...string) []string { return slices.Concat(callFields, more) }
 
-// parseCall parses a call from an object that has passed [checkFields]. It ignores `at` and `answers`.
-func parseCall(object *jsonval.Value) (lang.Call, error) {
+// parseCall parses a call and its prompt from an object that has passed [checkFields]. It ignores `at` and `answers`.
+func parseCall(object *jsonval.Value) (call lang.Call, prompt string, err error) {
 	step, err := callfile.ParseStep(object.With("at", nil).With("answers", nil))
 	if err != nil {
-		return lang.Call{}, badRequest(err)
+		return call, "", badRequest(err)
 	}
-	call := *step.Call
+	call = *step.Call
 	switch call.Args.Kind() {
 	case jsonval.Null:
 		call.Args = nil
 	case jsonval.Absent, jsonval.Object:
 	default:
-		return call, badRequestf(`"args": send a JSON object`)
+		return call, "", badRequestf(`"args": send a JSON object`)
 	}
-	return call, nil
+	return call, step.Prompt, nil
 }
 
 // parseDuration reads an optional field or parameter.

@@ -39,6 +39,9 @@ func Question(a approvals.Approval, args, inputs *jsonval.Value) string {
 			lines = append(lines, "    "+name+": "+plain.Line(value))
 		}
 	}
+	for _, u := range a.Untrusted {
+		field("not trusted", u.String())
+	}
 	field("rule", a.Rule)
 	field("reason", a.Reason)
 	others := slices.DeleteFunc(a.Requirements.Rules(), func(rule string) bool { return rule == a.Rule })

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/trust"
 	"github.com/mcpfw/mcpfw/runtime/internal/telemetry"
 )
 
@@ -45,6 +46,14 @@ type attempt struct {
 	draft          *approvals.Approval // made ahead of the transaction if the call will probably be held
 	hookedCalls    *hookedCalls        // set on RouteHook
 
+	// These are set only under a policy with `trust`.
+	trustErr       error // the store has failed, so the call is denied
+	readsTrust     bool  // the call may fare differently in another run, whose prompts differ
+	sent           *trust.Batch
+	expectedResult *notes.Note
+	answers        *audit.Answers   // for the audit log
+	untrusted      []lang.Untrusted // those of withoutHistory, masked
+
 	progress
 }
 
@@ -63,7 +72,7 @@ type progress struct {
 	shown        string // likewise
 	unconfirmed  string // likewise
 	confirmed    bool   // the request's yes has approved the call
-	otherRun     string // the run in the call's grant, if the call names none
+	otherRun     *grant // the call's grant, if that has a run and the call names none
 	hooked       *hookedCall
 }
 
@@ -78,11 +87,24 @@ func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Reques
 
 // begin does the work that needs no transaction.
 func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) (a *attempt) {
+	usesTrust := e.UsesTrust(req.Call)
 	en.inTurn(req.Call, func() {
-		a = en.newAttempt(ctx, e, req)
-		a.judge()
+		if a = en.newAttempt(ctx, e, req); !usesTrust {
+			a.judge()
+		}
 	})
+	if usesTrust {
+		a.judgeWithTrust()
+	}
 	return a
+}
+
+func (a *attempt) judgeAgain() {
+	if a.engine.UsesTrust(a.req.Call) {
+		a.judgeWithTrust()
+	} else {
+		a.enforcer.inTurn(a.req.Call, a.judge)
+	}
 }
 
 func (a *attempt) judge() {
@@ -130,7 +152,10 @@ func (a *attempt) appendLocks(locks []store.Lock) []store.Lock {
 			locks = append(locks, unansweredLock(a.req.owner()))
 		}
 	}
-	return append(append(locks, a.grantKey), a.approvalKeys()...)
+	if a.expectedResult != nil {
+		locks = append(locks, a.expectedResult.Scope().Locks...)
+	}
+	return append(append(a.sent.AppendLock(locks), a.grantKey), a.approvalKeys()...)
 }
 
 // approvalKeys returns the key of the call's approval, and then the key under which state schema 1 stored it, with no
@@ -160,14 +185,20 @@ var (
 // errNeedsApproval.
 func (a *attempt) commit(stopAtApproval bool) error {
 	st := a.enforcer.store
-	if len(a.match.Keys()) == 0 && !a.grantMatters(a.withoutHistory) && a.hookedCalls == nil { // no transaction is needed
+	if a.trustErr != nil {
+		a.setOutcome(a.withoutHistory)
+		return a.trustErr
+	}
+	needsTx := len(a.match.Keys()) > 0 || a.grantMatters(a.withoutHistory) || a.hookedCalls != nil ||
+		a.sent != nil || a.expectedResult != nil
+	if !needsTx {
 		a.setOutcome(a.withoutHistory)
 		a.refuseIfNotSent()
 		return st.Audit.Append(a.ctx, a.event())
 	}
 	return st.Update(a.ctx, store.Scope{Queue: a.req.owner(), Locks: a.appendLocks(nil)}, func(tx *store.Tx) error {
 		a.evaluate(tx, tx.Counters)
-		if a.otherRun != "" {
+		if a.otherRun != nil {
 			return errOtherRun
 		}
 		a.refuseIfNotSent()
@@ -229,10 +260,11 @@ func (a *attempt) record(tx *store.Tx) {
 		if a.grantNote != nil {
 			tx.Notes.Delete(*a.grantNote)
 		}
-		a.grant.setContext(a.req.Call)
+		a.grant.setContext(a.req)
 		a.grant.count(tx, a.outcome.Increments, a.req.Call.At)
 		a.issueGrant(tx)
 	}
+	a.recordTrust(tx)
 	if a.hooked != nil {
 		a.recordHookedCall(tx)
 	} else {
@@ -249,6 +281,7 @@ func (a *attempt) event() audit.Event {
 	e.Folders, e.FoldersReported = a.folders, a.req.Route != RouteMCP && a.folders != lang.Folders{}
 	e.MayRunElsewhere = a.req.Call.MayRunElsewhere && a.folders.Cwd != ""
 	e.Claims = a.engine.ClaimsRead(a.req.Call.Claims)
+	e.Untrusted, e.Trust = a.untrustedForEvent(), a.answers
 	if a.refusal == NotRefused && out.ApprovalID != "" {
 		e.Approvers = a.grant.approvers()
 	}

@@ -1,6 +1,7 @@
 package enforce
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -45,6 +46,7 @@ func (en *Enforcer) DecideBatch(
 	if len(reqs) == 0 {
 		return nil, nil
 	}
+	reqs = en.takePrompts(ctx, e, reqs)
 	results, err := en.decideAll(ctx, e, reqs, &res)
 	if !slices.ContainsFunc(results, Result.isHeld) || en.options.BatchWait <= 0 {
 		return results, err
@@ -67,6 +69,21 @@ func (en *Enforcer) DecideBatch(
 	return results, nil
 }
 
+// takePrompts is [Enforcer.takePrompt] for the calls of a response, which usually share one prompt.
+func (en *Enforcer) takePrompts(ctx context.Context, e *engine.Engine, reqs []Request) []Request {
+	taken := slices.Clone(reqs)
+	for i, req := range reqs {
+		switch {
+		case req.Prompt == "":
+		case i > 0 && req.Prompt == reqs[i-1].Prompt && req.Call.Run == reqs[i-1].Call.Run:
+			taken[i].Prompt, taken[i].promptRun, taken[i].promptErr = "", taken[i-1].promptRun, taken[i-1].promptErr
+		default:
+			en.takePrompt(ctx, e, &taken[i])
+		}
+	}
+	return taken
+}
+
 // joinWaiters makes a request the newest of those that wait for a response, and returns a test of whether it still is.
 // Only the newest may use the approval. An older one's client has probably left, though its connection may look open.
 func (en *Enforcer) joinWaiters(ctx context.Context, owner, key string) (isNewest func() bool) {
@@ -86,6 +103,7 @@ func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Requ
 	note := notes.Note{Owner: owner, Kind: notes.KindAnswer, Key: res.Key, Value: res.Body, Expires: expires}
 	scope := note.Scope()
 	units, copies := make([]*unit, len(reqs)), map[store.Lock]int{}
+	var trustErr error
 	for i, req := range reqs {
 		units[i] = en.beginUnit(ctx, e, req)
 		for _, a := range units[i].attempts {
@@ -93,11 +111,14 @@ func (en *Enforcer) decideAll(ctx context.Context, e *engine.Engine, reqs []Requ
 			if n := copies[a.callKey]; n > 1 { // each copy of a call needs its own approval
 				a.approvalKey = approval.DeriveKey(a.callKey, "twin", strconv.Itoa(n))
 			}
-			scope.Locks = a.appendLocks(scope.Locks)
+			scope.Locks, trustErr = a.appendLocks(scope.Locks), cmp.Or(trustErr, a.trustErr)
 		}
 	}
 	isStored := res.Stored
 	err := en.store.Update(ctx, scope, func(tx *store.Tx) error {
+		if trustErr != nil {
+			return trustErr
+		}
 		if res.Stored {
 			if stored, ok := tx.Notes.Get(owner, note.Kind, note.Key); !ok || !slices.Equal(stored.Value, res.Body) {
 				return ErrResponseGone

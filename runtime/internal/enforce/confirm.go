@@ -68,7 +68,7 @@ func (a *attempt) prepareQuestion(pending approvals.Approval) {
 	case pending.Subject != a.req.Call.Subject: // State schema 1 stored no subject, so the approval is not this user's.
 	case a.req.Route == RouteHook:
 		if a.req.CanAsk {
-			a.question = hookQuestion(pending)
+			a.question = hookQuestion(pending, a.outcome.Untrusted)
 		}
 	case !a.req.CanAsk:
 		a.unconfirmed = cannotAsk

@@ -84,7 +84,12 @@ type Request struct {
 	CanAsk bool
 	// Hook is set on RouteHook. On RouteMCP it has the CallID, if the client names one.
 	Hook Hook
+	// Prompt is the user's own words, if the route gets them with the call. They are trusted in the call's run. If it names
+	// none, they are trusted for this call alone, also when it then arrives on /mcp.
+	Prompt string
 
+	promptRun        string       // the run in which Prompt is trusted, if the call names none
+	promptErr        error        // why Prompt could not be stored
 	runningCallGrant *grant       // how this very call has passed before
 	yes              confirmation // set by applyAnswer
 }
@@ -117,6 +122,9 @@ func (r Request) event(kind audit.Kind) audit.Event {
 // current engine. It does not wait if the user may confirm the call, since they would not know of it. When it returns,
 // the call's audit event is committed, or the call is denied because that failed.
 func (en *Enforcer) Decide(ctx context.Context, e *engine.Engine, req Request) Result {
+	if req.Prompt != "" {
+		en.takePrompt(ctx, e, &req)
+	}
 	r := en.decideOnce(ctx, e, req)
 	limit := en.options.ApprovalWait
 	if req.Route == RouteHook {
@@ -146,8 +154,8 @@ func (en *Enforcer) decideOnce(ctx context.Context, e *engine.Engine, req Reques
 	for stopAtApproval := req.CheckServer != nil || a.mayBeConfirmed(); ; a.progress = (progress{}) {
 		switch err := a.commit(stopAtApproval); {
 		case errors.Is(err, errOtherRun):
-			a.req.Call.Run = a.otherRun
-			en.inTurn(req.Call, a.judge)
+			a.req.Call.Run, a.req.promptRun = cmp.Or(a.otherRun.Run, a.req.Call.Run), a.otherRun.PromptRun
+			a.judgeAgain()
 		case errors.Is(err, errNeedsApproval):
 			stopAtApproval = false
 			if req.CheckServer != nil {
@@ -190,18 +198,25 @@ type Plan struct {
 	Steps   []lang.Decision `json:"steps"`
 }
 
-// Plan is a dry run: it decides calls in order, on top of the stored history, and writes nothing. Later steps assume
-// that a held call was approved. Plans run one at a time, since each takes one of the store's few read connections.
-func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, calls []lang.Call) (Plan, error) {
+// Plan is a dry run: it decides calls in order, on top of the stored history and trust, and writes nothing. Later steps
+// assume that a held call was approved. Plans run one at a time, since each takes one of the store's few read connections.
+func (en *Enforcer) Plan(ctx context.Context, e *engine.Engine, steps []Request) (Plan, error) {
 	select {
 	case en.planning <- struct{}{}:
 		defer func() { <-en.planning }()
 	case <-ctx.Done():
 		return Plan{}, ctx.Err()
 	}
-	plan := Plan{Verdict: lang.Allow}
+	plan, calls, prompts := Plan{Verdict: lang.Allow}, make([]lang.Call, len(steps)), new(replay.Trust)
+	for i, step := range steps {
+		var err error
+		if calls[i], err = en.withPlannedTrust(ctx, e, step, prompts); err != nil {
+			return Plan{}, err
+		}
+	}
 	err := en.store.Counters.Read(ctx, func(history engine.History) {
 		session := replay.NewWithHistory(e, history)
+		session.ExpectNoResults()
 		for _, call := range calls {
 			call.At = time.Now()
 			var d lang.Decision

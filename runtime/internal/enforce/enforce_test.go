@@ -166,7 +166,7 @@ func TestAPlanSeesHistoryAndChangesNothing(t *testing.T) {
 	onEachDatabase(t, policy, func(t *testing.T, g *gateway) {
 		req := request("s.t", `{}`)
 		g.want(NotRefused, req)
-		plan := must.Get(g.Plan(t.Context(), g.e, []lang.Call{req.Call, req.Call}))
+		plan := must.Get(g.Plan(t.Context(), g.e, []Request{req, req}))
 		if plan.Verdict != lang.Deny || plan.Steps[0].Verdict != lang.Audit || len(g.events(audit.Filter{})) != 1 {
 			t.Errorf("plan = %+v", plan)
 		}

@@ -30,20 +30,24 @@ type grant struct {
 	Approvers     lang.Approvers    `json:"approvers,omitempty"`
 	OnlyApprover  string            `json:"by,omitempty"` // what state schema 1 stored in place of Approvers
 	Subject       string            `json:"subject,omitempty"`
-	ApprovedRules []string          `json:"held,omitempty"`   // the rules that held the call
-	Folders       lang.Folders      `json:"folders,omitzero"` // each as its [digest]
-	Run           string            `json:"run,omitempty"`    // if the call named one
+	ApprovedRules []string          `json:"held,omitempty"`       // the rules that held the call
+	Folders       lang.Folders      `json:"folders,omitzero"`     // each as its [digest]
+	Run           string            `json:"run,omitempty"`        // if the call named one
+	PromptRun     string            `json:"prompt_run,omitempty"` // as in [Request]
 }
 
 // maxRunBytes keeps a grant small. A call with a longer run does not keep it on /mcp.
 const maxRunBytes = 256
 
-func (g *grant) setContext(call lang.Call) {
-	g.Subject, g.Folders, g.Run = call.Subject, call.MapFolders(digest), ""
+func (g *grant) setContext(req Request) {
+	call := req.Call
+	g.Subject, g.Folders, g.Run, g.PromptRun = call.Subject, call.MapFolders(digest), "", req.promptRun
 	if namesRun(call) && len(call.Run) <= maxRunBytes {
 		g.Run = call.Run
 	}
 }
+
+func (g *grant) hasRun() bool { return g.Run != "" || g.PromptRun != "" }
 
 func namesRun(call lang.Call) bool { return call.Run != call.Caller }
 
@@ -140,6 +144,9 @@ func onEveryRoute(e *engine.Engine, call lang.Call) lang.Call {
 
 // grantMatters reports whether a grant could change the outcome, or how the call is counted.
 func (a *attempt) grantMatters(out engine.Outcome) bool {
+	if a.readsTrust {
+		return true
+	}
 	if out.Verdict == lang.Deny {
 		return len(a.match.Keys()) > 0
 	}
@@ -160,8 +167,8 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 		}
 	}
 	// An MCP client does not name the agent's session. The call would be counted in a second run, which all sessions share.
-	if a.req.Route == RouteMCP && a.notSent == nil && !namesRun(a.req.Call) && g.Run != "" {
-		a.otherRun = g.Run
+	if a.req.Route == RouteMCP && a.notSent == nil && !namesRun(a.req.Call) && a.req.promptRun == "" && g.hasRun() {
+		a.otherRun = g
 		return
 	}
 	out := a.decide(tx, historyWithout{tx.Counters, g.Increments})
@@ -175,10 +182,10 @@ func (a *attempt) redeemGrant(tx *store.Tx) {
 }
 
 // issueGrant stores a grant for a call that may yet arrive on a later route, if the call was counted or approved, or
-// depends on the history of its run.
+// depends on the history or the prompts of its run.
 func (a *attempt) issueGrant(tx *store.Tx) {
 	isNeeded := len(a.grant.Increments) > 0 || a.grant.ApprovalID != "" || !a.outcome.CostCents.IsZero() ||
-		a.grant.Run != "" && len(a.match.Keys()) > 0
+		a.grant.Run != "" && len(a.match.Keys()) > 0 || a.grant.hasRun() && a.readsTrust
 	if !isNeeded || a.req.Route == RouteMCP || a.req.Route == RouteHook && !lang.NamesServer(a.req.Call.Tool) {
 		return
 	}

@@ -140,7 +140,7 @@ func expire(tx *store.Tx, a approvals.Approval, now time.Time) {
 func (a *attempt) currentDraft() approvals.Approval {
 	out, base := &a.outcome, &a.withoutHistory
 	if a.draft != nil && out.RuleDigest == base.RuleDigest && out.Requirements.Equal(base.Requirements) &&
-		out.Args == base.Args && out.Inputs == base.Inputs {
+		out.Args == base.Args && out.Inputs == base.Inputs && slices.Equal(out.Untrusted, base.Untrusted) {
 		return *a.draft
 	}
 	return a.enforcer.approvals.Draft(a.engine, a.req.Call, *out)

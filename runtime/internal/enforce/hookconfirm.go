@@ -3,6 +3,7 @@ package enforce
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
@@ -34,8 +35,16 @@ func (q *askedCall) appendLocks(locks []store.Lock, owner string) []store.Lock {
 }
 
 // hookQuestion is shown beside the call in the agent's own prompt. With nobody to ask, the agent shows it to the model.
-func hookQuestion(pending approvals.Approval) string {
+func hookQuestion(pending approvals.Approval, untrusted []lang.Untrusted) string {
 	reason := plain.Cut(plain.Line(pending.Reason), 500) // it may quote the call
+	var names []string                                   // of arguments alone, since the model must not read its own values as the firewall's words
+	for _, u := range untrusted {
+		names = union(names, []string{plain.Cut(plain.Line(approval.MaskText(u.Arg)), 64)})
+	}
+	if names != nil {
+		reason += fmt.Sprintf(" (not trusted: a value of %s, which `mcpfw approvals show %s` names)",
+			strings.Join(names, ", "), pending.ID)
+	}
 	return fmt.Sprintf("firewall hold: %s: %s. Without the user's yes, the call needs a person's approval, "+
 		"as by `mcpfw approvals approve %[1]s`, and must then be made again.", pending.ID, reason)
 }
@@ -44,7 +53,7 @@ func (a *attempt) rememberQuestion(c *hookedCall) {
 	if c.Asked == nil {
 		call, yes := a.req.Call, *a
 		yes.release(a.outcome.ApprovalID, lang.Approvers{{Caller: call.Caller, Subject: call.Subject, Confirmed: true}})
-		yes.grant.setContext(call)
+		yes.grant.setContext(a.req)
 		c.Asked = &askedCall{Approval: a.approvalKeys()[0], Event: yes.event(), Grant: yes.grant}
 	}
 	for _, inc := range a.outcome.Increments { // Another hook's policy may count other things.

@@ -37,6 +37,7 @@ func (en *Enforcer) InspectResult(ctx context.Context, e *engine.Engine, o Outpu
 	if err != nil {
 		return engine.Inspection{Outcome: lang.Blocked}, errors.New(unavailableReason(err))
 	}
+	en.vouch(ctx, e, o, in)
 	return in, nil
 }
 

@@ -30,6 +30,11 @@ type Output struct {
 	DedupKey     string         // identifies an output that is sent repeatedly, so that it is recorded only once a day
 	Before       *Delivered     // how it was delivered before, if that must not change; it is still scanned and recorded
 
+	// These say whether the output may vouch for values. In a hook and the relay, one without OnlyFindings may.
+	Failed       bool     // it is the result of a call that has failed
+	IsResponse   bool     // on RouteMCP: it is the final response to a call that has passed
+	TaskResultAt []string // on RouteMCP: where it may have the result of the call's task
+
 	// A hook is limited by its agent.
 	CannotRedact   bool // what would be redacted is blocked
 	CannotWithhold bool // what is blocked reaches the model all the same, and its event says so
@@ -82,7 +87,8 @@ func (en *Enforcer) InspectAll(ctx context.Context, e *engine.Engine, outputs []
 }
 
 // Inspect scans an output and returns what may be delivered. It commits any findings, and the increments for a flagged or
-// redacted output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output.
+// redacted output, before it returns. If that commit fails and the caller's policy is enforced, it blocks the output. It
+// also commits the trust that the output gives.
 func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) engine.Inspection {
 	endSpan := telemetry.StartInspection(ctx)
 	in, event, increments := en.scan(e, o)
@@ -104,6 +110,7 @@ func (en *Enforcer) Inspect(ctx context.Context, e *engine.Engine, o Output) eng
 			in.Outcome, in.Value, in.Signals = lang.Blocked, nil, append(in.Signals, signalStoreUnavailable)
 		}
 	}
+	en.vouch(ctx, e, o, in)
 	endSpan(string(in.Outcome))
 	return in
 }

@@ -113,7 +113,7 @@ func (h *Handler) decide(ctx context.Context, e *engine.Engine, ev *Event, req e
 
 func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req enforce.Request) Answer {
 	output := enforce.Output{
-		Request: req, Message: ev.result, Source: ev.source(),
+		Request: req, Message: ev.result, Failed: ev.stage == afterFailure, Source: ev.source(),
 		CannotRedact: !ev.isKnown || ev.form.redact(ev, ev.result) == nil, CannotWithhold: ev.cannotWithhold,
 	}
 	in, err := h.Enforcer.InspectResult(ctx, e, output)

@@ -1,11 +1,13 @@
 package slack
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
 
@@ -13,6 +15,7 @@ import (
 const (
 	maxJSONBytes  = 3000 // the arguments and inputs together
 	maxFieldBytes = 300
+	maxUntrusted  = 3
 )
 
 // The action IDs of the buttons, whose value is the approval's ID.
@@ -48,6 +51,7 @@ func render(a approvals.Approval, publicURL string) message {
 	v.field("Skill", a.Skill)
 	v.field("Rule", a.Policy+"/"+a.Rule)
 	v.field("Reason", a.Reason)
+	v.untrusted(a.Untrusted)
 	v.progress(a)
 	v.callField("Destination", a.Destination)
 	v.callField("Working directory", a.Cwd)
@@ -83,6 +87,16 @@ func (v *view) field(label, value string) (whole bool) {
 
 // callField adds a line that a reviewer must see whole.
 func (v *view) callField(label, value string) { v.whole = v.field(label, value) && v.whole }
+
+// untrusted names the first few values that were not trusted. The arguments have them all.
+func (v *view) untrusted(list []lang.Untrusted) {
+	for _, u := range list[:min(len(list), maxUntrusted)] {
+		v.field("Not trusted", u.String())
+	}
+	if more := len(list) - maxUntrusted; more > 0 {
+		v.parts = append(v.parts, section(bold(fmt.Sprintf("And %d more, which the console names.", more))))
+	}
+}
 
 func (v *view) progress(a approvals.Approval) {
 	var approvers []string

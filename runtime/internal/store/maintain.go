@@ -50,7 +50,7 @@ func (s *Store) sweep(ctx context.Context) error {
 	err := errors.Join(s.db.SyncClock(ctx), s.Audit.CatchUp(ctx))
 	now, wall := s.db.Clock.Now(), s.db.Clock.NotAhead() // a replica that is ahead must not expire the others' data
 	err = errors.Join(err, s.Approvals.Expire(ctx, wall), s.Notes.Expire(ctx, wall), s.Counters.Expire(ctx, now))
-	err = errors.Join(err, s.RateLimit.Expire(ctx, now), s.Tokens.Expire(ctx, wall))
+	err = errors.Join(err, s.RateLimit.Expire(ctx, now), s.Tokens.Expire(ctx, wall), s.Trust.Expire(ctx, now))
 	s.db.TruncateWAL()
 	return err
 }

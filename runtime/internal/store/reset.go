@@ -13,8 +13,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
 )
 
-// ResetCaller deletes the counters and grants of a caller and of all its subjects, and returns the number of counters
-// deleted. Counters that a whole policy shares stay. The audit log records the reset, with `by` as who made it.
+// ResetCaller deletes the counters, grants and trusted and sent values of a caller and of all its subjects, and returns
+// the number of counters deleted. Counters that a whole policy shares stay. The audit log records the reset, with `by` as
+// who made it.
 func (s *Store) ResetCaller(ctx context.Context, caller, by string) (int, error) {
 	if caller == "" {
 		return 0, errors.New("name the caller whose history to clear")
@@ -64,9 +65,14 @@ func (s *Store) checkHadToken(ctx context.Context, subject string) error {
 	return nil
 }
 
-// ownersWhere returns the owners that have counters, and whose caller and subject pass a test.
+// ownersWhere returns the owners that have counters or records of trust, and whose caller and subject pass a test.
 func (s *Store) ownersWhere(ctx context.Context, test func(caller, subject string) bool) ([]string, error) {
 	owners, err := s.Counters.Owners(ctx)
+	if err != nil {
+		return nil, err
+	}
+	withTrust, err := s.Trust.Owners(ctx)
+	owners = slices.Compact(slices.Sorted(slices.Values(append(owners, withTrust...))))
 	return slices.DeleteFunc(owners, func(owner string) bool { return !test(lang.SplitOwner(owner)) }), err
 }
 
@@ -83,6 +89,9 @@ func (s *Store) reset(ctx context.Context, owners []string, event audit.Event) (
 		var n int
 		n, err = s.Counters.DeleteOwner(ctx, owners[i])
 		deleted += n
+		if err == nil {
+			err = s.Trust.DeleteOwner(ctx, owners[i])
+		}
 	}
 	return deleted, err
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/ruleset"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/secrets"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/tokens"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/trust"
 )
 
 // Errors from the store's parts wrap these.
@@ -49,6 +50,7 @@ type Store struct {
 	Notes     *notes.Store
 	Secrets   *secrets.Store
 	Tokens    *tokens.Store
+	Trust     *trust.Store
 	Rules     *ruleset.Store
 	Retention *retention.Store
 
@@ -79,6 +81,7 @@ func Open(ctx context.Context, state string, options Options) (*Store, error) {
 		db.Close()
 		return nil, fmt.Errorf("open the state: %w", err)
 	}
+	s.Trust = trust.New(db, s.Secrets)
 	return s, nil
 }
 
@@ -99,6 +102,7 @@ type Tx struct {
 	Counters  *counters.Tx
 	Approvals approvals.Tx
 	Notes     *notes.Tx
+	Trust     trust.Tx
 
 	shared *database.Tx
 }
@@ -108,7 +112,7 @@ type Tx struct {
 // has its own time-out, and checks ctx only before it starts.
 func (s *Store) Update(ctx context.Context, scope Scope, fn func(*Tx) error) error {
 	return s.db.Update(ctx, scope, func(tx *database.Tx) error {
-		return fn(&Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), tx})
+		return fn(&Tx{s.Audit.In(tx), s.Counters.In(tx), s.Approvals.In(tx), s.Notes.In(tx), s.Trust.In(tx), tx})
 	})
 }
 

@@ -33,6 +33,9 @@ func (p Printer) Approval(a operator.Approval, full bool) error {
 	field("skill", a.Skill)
 	field("policy", a.Policy)
 	field("rule", a.Rule+": "+a.Reason)
+	for _, u := range a.Untrusted {
+		field("not trusted", u.String())
+	}
 	for _, r := range a.Requirements {
 		if len(a.Requirements) > 1 || len(r.Approvers) > 0 || r.Quorum > 1 {
 			field("needs", english.Plural(max(r.Quorum, 1), "approval", "")+from(r.Approvers)+", for rule "+r.Rule)

@@ -50,6 +50,9 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 		if len(e.Approvers) > 0 && !strings.Contains(e.Reason, e.Approvers.String()) {
 			detail += " [" + e.Approvers.String() + "]"
 		}
+		for _, u := range e.Untrusted {
+			detail += " [not trusted: " + u.String() + "]"
+		}
 		if e.Outcome == lang.NotSent {
 			detail += " [not sent]"
 		}

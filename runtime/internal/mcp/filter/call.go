@@ -244,8 +244,10 @@ var errNotStored = errors.New("it has answered, but the gateway's store could no
 func expectFollowUpOrTask(r *request, srv *catalog.Server, result *jsonval.Value) (err error) {
 	if backend.IsInputRequired(result) {
 		err = r.enforcer.ExpectFollowUp(r.Ctx, *r.DecidedCall, result.Get("requestState").NonNull())
-	} else {
-		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.DecidedCall, result)
+	} else if ttl, id := startedTask(result); id != "" {
+		expires := time.Now().Add(ttl)
+		r.enforcer.ExpectTaskResult(r.Ctx, r.Catalog().Engine, *r.DecidedCall, expires)
+		err = r.session.filter.tasks.claim(r.Ctx, srv, *r.DecidedCall, id, expires)
 	}
 	if err != nil {
 		return errNotStored

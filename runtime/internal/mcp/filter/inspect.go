@@ -28,7 +28,19 @@ func (r *request) outputSource(srv *catalog.Server) enforce.Request {
 // inspect inspects a server's message. A call's response is always logged; other messages only if they have findings.
 func (r *request) inspect(srv *catalog.Server, e upstream.Event) Frame {
 	isCallResponse := e.Message.IsResponse() && lang.IsCall(r.Message.Method())
-	return r.markLinks(srv, r.inspectAs(enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}, e))
+	output := enforce.Output{Request: r.outputSource(srv), OnlyFindings: !isCallResponse}
+	if result := e.Message.Result(); result != nil && r.DecidedCall != nil && r.DecidedCall.Passed() {
+		switch r.Message.Method() {
+		case lang.ToolsCall:
+			_, taskID := startedTask(result)
+			output.IsResponse = taskID == "" && !backend.IsInputRequired(result)
+		case lang.TasksResult:
+			output.TaskResultAt = []string{"result"}
+		case lang.TasksGet:
+			output.TaskResultAt = completedResultAt(e.Message, "result")
+		}
+	}
+	return r.markLinks(srv, r.inspectAs(output, e))
 }
 
 // inspectAs returns a server's message as the client may see it. If the outcome is Blocked, there is no message.
@@ -109,16 +121,16 @@ func (r *request) admitServerMessage(m session.ServerMessage) Frame {
 	if !r.CanStream || m.Message.IsRequest() && !m.Link.ClientAnswers {
 		return dropped
 	}
-	source := r.outputSource(srv)
+	output := enforce.Output{Request: r.outputSource(srv), OnlyFindings: true}
 	if method := m.Message.Method(); method == lang.TaskUpdated || method == lang.TaskStatus {
 		// A task's status is output of the tool that started it. It may arrive before the task's owner is recorded.
 		if call, err := r.callThatStartedTask(srv, m.Message.Params().Get("taskId").Text()); err == nil {
-			source = call.Request
+			output.Request, output.TaskResultAt = call.Request, completedResultAt(m.Message, "params")
 		} else if r.DecidedCall == nil && !m.Conn.OneStream() && !m.Conn.HasSession() {
 			return dropped // A server without sessions cannot tell callers apart, so the task may be another caller's.
 		}
 	}
-	f := r.markLinks(srv, r.inspectAs(enforce.Output{Request: source, OnlyFindings: true}, m.Event))
+	f := r.markLinks(srv, r.inspectAs(output, m.Event))
 	if f.Outcome == lang.Blocked {
 		return dropped
 	}

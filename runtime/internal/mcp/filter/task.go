@@ -121,21 +121,33 @@ func (t *taskOwners) callsOf(owner string) *recent.Map[string, *taskCall] {
 	return &cmp.Or(t.owners[owner], new(ownerTasks)).calls
 }
 
-// claim records the caller as the owner of the task that a call's result starts, if it starts one.
-func (t *taskOwners) claim(ctx context.Context, srv *catalog.Server, allowed enforce.Result, result *jsonval.Value) error {
+// startedTask returns the ID of the task that a call's result starts, or "", and how long to remember it.
+func startedTask(result *jsonval.Value) (ttl time.Duration, id string) {
 	task, ttlKey := result.Get("task"), "ttl"
 	if result.Get("resultType").Text() == "task" {
 		task, ttlKey = result, "ttlMs"
 	}
-	id := task.Get("taskId").Text()
-	if id == "" {
-		return nil
-	}
-	ttl := maxTaskTTL
+	ttl = maxTaskTTL
 	if ms, ok := task.Get(ttlKey).Int(); ok && ms < maxTaskTTL.Milliseconds() {
 		ttl = taskGrace + time.Duration(max(ms, 0))*time.Millisecond
 	}
-	call, key, expires := allowed.Request.Call, srv.Name+"/"+id, time.Now().Add(ttl)
+	return ttl, task.Get("taskId").Text()
+}
+
+// completedResultAt returns where a message has the result of a task, whose status is its member `body`. It returns nil
+// unless the task is completed.
+func completedResultAt(m wire.Message, body string) []string {
+	if task := m.Get(body); task.Get("status").Text() != "completed" || task.Get("result") == nil {
+		return nil
+	}
+	return []string{body, "result"}
+}
+
+// claim records the caller as the owner of a task that its call has started.
+func (t *taskOwners) claim(
+	ctx context.Context, srv *catalog.Server, allowed enforce.Result, id string, expires time.Time,
+) error {
+	call, key := allowed.Request.Call, srv.Name+"/"+id
 	owner := call.Identity().Owner()
 	note := notes.Note{Owner: owner, Kind: noteKindTask, Key: key, Value: []byte(call.Tool), Expires: expires}
 	if err := t.notes.Put(ctx, note); err != nil {

@@ -107,6 +107,7 @@ type Details struct {
 	Inputs      jsontext.Value `json:"inputs,omitzero"`
 	Destination string         `json:"destination,omitempty"`
 	lang.Folders
+	Untrusted []lang.Untrusted `json:"untrusted,omitempty"` // the values whose lack of trust counted against the call
 }
 
 // Summary is the part of an approval that the agent who made the held call may see.

@@ -67,6 +67,8 @@ type Event struct {
 	Claims *jsonval.Value `json:"claims,omitzero"`
 	// Approvers are those who released a held call or, for an approval, have approved it so far.
 	Approvers lang.Approvers `json:"approvers,omitempty"`
+	// Untrusted has the values whose lack of trust counted against a call. Without --record-args it only names arguments.
+	Untrusted []lang.Untrusted `json:"untrusted,omitempty"`
 
 	// Set under --record-args, with secrets redacted.
 	Args        *jsonval.Value `json:"args,omitzero"`
@@ -75,6 +77,8 @@ type Event struct {
 	// FoldersReported says that the client sent the folders, so that they count only while the policy trusts it.
 	FoldersReported bool `json:"folders_reported,omitzero"`
 	MayRunElsewhere bool `json:"may_run_elsewhere,omitzero"` // as in [lang.Call]
+	// Trust is set if the policy has asked whether some recorded value is trusted.
+	Trust *Answers `json:"trust,omitzero"`
 
 	// Set for an output.
 	Outcome      lang.OutputOutcome `json:"outcome,omitempty"`

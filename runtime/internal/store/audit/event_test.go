@@ -21,6 +21,8 @@ func everyField(t *testing.T) Event {
 	e.Folders = lang.Folders{Cwd: "/cwd", Home: "/home", Project: "/project"}
 	e.Claims = jsonval.MustParse(`{"groups":["eng"],"team":null}`)
 	e.Approvers = lang.Approvers{{Caller: "leads", Subject: "ana", Confirmed: true}}
+	e.Untrusted = []lang.Untrusted{{Arg: "to", Value: "eve@evil.example"}}
+	e.Trust = NewAnswers(nil, []lang.TrustValue{{Text: "a"}}, &lang.Trusted{By: map[string]map[lang.TrustValue]bool{"": nil}})
 	for field, v := range reflect.ValueOf(&e).Elem().Fields() {
 		switch v.Kind() {
 		case reflect.String:

@@ -44,6 +44,8 @@ const (
 	tagClaims
 	tagApprovers
 	tagMayRunElsewhere
+	tagUntrusted
+	tagTrust
 )
 
 const usualReason = "allowed by rule "
@@ -128,6 +130,12 @@ func (e Event) Encode() Encoded {
 	}
 	if len(e.Approvers) > 0 {
 		b = appendField(b, tagApprovers, database.Encode(e.Approvers))
+	}
+	if len(e.Untrusted) > 0 {
+		b = appendField(b, tagUntrusted, database.Encode(e.Untrusted))
+	}
+	if e.Trust != nil {
+		b = appendField(b, tagTrust, database.Encode(e.Trust))
 	}
 	encoded := Encoded{time: e.Time}
 	if e.Args != nil {
@@ -236,6 +244,10 @@ func (e *Event) decodeBody(body string) (err error) {
 			e.Claims, err = parseArgs(value)
 		case tag == tagApprovers:
 			err = json.Unmarshal([]byte(value), &e.Approvers)
+		case tag == tagUntrusted:
+			err = json.Unmarshal([]byte(value), &e.Untrusted)
+		case tag == tagTrust:
+			err = json.Unmarshal([]byte(value), &e.Trust)
 		case tag == tagArgs:
 			e.Args, err = parseArgs(value)
 		default:

@@ -11,7 +11,6 @@ import (
 	"math/big"
 	"time"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 )
@@ -105,7 +104,7 @@ func (tx *Tx) CheckQuota(increments []engine.Increment, now time.Time) error {
 	for _, inc := range increments {
 		switch c := tx.counter(inc.Key); {
 		case c.increments == 0:
-			key := database.QuotaKey{Owner: cleanOwner(inc.Owner)}
+			key := database.QuotaKey{Owner: database.CleanOwner(inc.Owner)}
 			count := tx.conn.Query(`SELECT count(*), 0 FROM histories WHERE owner = $1 AND expires > $2`, key.Owner, at)
 			reserved := s.quota.Reserve(key, database.Size{Rows: 1}, database.Size{Rows: s.maxCounters}, count)
 			if !reserved {
@@ -145,15 +144,10 @@ func (tx *Tx) Increment(increments []engine.Increment, at time.Time) (pos engine
 			inc.Key[:], c.lastAt, c.increments, int64(pos), c.total.RatString(), expires)
 		c.increments++
 		c.total.Add(&c.total, inc.Amount.Rat())
-		owner := cleanOwner(inc.Owner)
+		owner := database.CleanOwner(inc.Owner)
 		tx.conn.Exec(upsertCounter, inc.Key[:], owner, c.lastAt, c.increments, c.total.RatString(), expires)
 	}
 	return pos
-}
-
-// cleanOwner leaves room for a whole subject after the caller's name, so that no two owners become one.
-func cleanOwner(owner string) string {
-	return database.Clean(owner, database.MaxName+1+lang.MaxSubjectBytes)
 }
 
 // Owners lists those who have counters.

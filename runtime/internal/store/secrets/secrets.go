@@ -62,3 +62,13 @@ func (s *Store) Hash(args *jsonval.Value) [sha256.Size]byte {
 	_ = args.WriteCanonical(h) // A hash never fails.
 	return [sha256.Size]byte(h.Sum(nil))
 }
+
+// HashBytes is [Store.Hash] for other data. No JSON has the same hash as any data.
+func (s *Store) HashBytes(data []byte) (sum [sha256.Size]byte) {
+	h := s.hashes.Get().(hash.Hash)
+	defer s.hashes.Put(h)
+	h.Reset()
+	h.Write([]byte{0})
+	h.Write(data)
+	return [sha256.Size]byte(h.Sum(sum[:0]))
+}

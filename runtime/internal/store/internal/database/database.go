@@ -76,6 +76,7 @@ type Dialect struct {
 	LockChain     string // locks the hash chain $1, and waits for it if necessary
 	NextPosition  string // allocates the next sequence number for increments (engine.Position)
 	FindText      string // the function that returns the place of its second argument in its first, or 0
+	Numbers       string // a table whose column `value` has the integers of the JSON array $1
 
 	// singleWriter means that a transaction locks the whole database, so one queue and one connection are enough.
 	singleWriter bool

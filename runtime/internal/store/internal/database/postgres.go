@@ -16,6 +16,7 @@ var postgresDialect = &Dialect{
 	LockChain:     `SELECT chain, seq, head, tail FROM chains WHERE chain = $1 FOR UPDATE`,
 	NextPosition:  `SELECT nextval('positions')`,
 	FindText:      `strpos`,
+	Numbers:       `unnest(translate($1::text, '[]', '{}')::bigint[]) AS value`,
 
 	types: strings.NewReplacer("BYTES", "BYTEA", "ROWID", "BIGINT", "CLUSTERED", "", "ORDERED", `COLLATE "C"`,
 		"POSTGRES", "", "SQLITE", "--"),

@@ -24,6 +24,7 @@ var sqliteDialect = &Dialect{
 	LockChain:     `SELECT chain, seq, head, tail FROM chains WHERE chain = $1`,
 	NextPosition:  `UPDATE positions SET n = n + 1 RETURNING n`,
 	FindText:      `instr`,
+	Numbers:       `json_each($1)`,
 	singleWriter:  true,
 
 	types: strings.NewReplacer("BYTES", "BLOB", "ROWID", "INTEGER", "CLUSTERED", "WITHOUT ROWID", "ORDERED", "",

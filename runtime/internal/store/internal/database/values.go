@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
 )
 
 // MaxName is how many characters of a name are stored.
@@ -23,6 +24,9 @@ func Clean(s string, maxLen int) string {
 }
 
 func CleanName(s string) string { return Clean(s, MaxName) }
+
+// CleanOwner leaves room for a whole subject after the caller's name, so that no two owners become one.
+func CleanOwner(owner string) string { return Clean(owner, MaxName+1+lang.MaxSubjectBytes) }
 
 // CleanKey is [CleanName] for keys, which must stay distinct: it hashes a key that cleaning would change.
 func CleanKey(key string) string {
