@@ -162,6 +162,7 @@ func Check(doc *lang.Document, options Options) (*Report, error) {
 		return nil, fmt.Errorf("lint the policy: %w", err)
 	}
 	m := prover.New(doc)
+	m.Sides[0].Trust = prover.MoreTrust // another directory may extend any policy
 	c := &checker{
 		doc:          doc,
 		sources:      options.Sources,

@@ -80,7 +80,7 @@ func (o *orderChecker) check(rule *checkedRule, index int) {
 func (o *orderChecker) maskingRules(rule *checkedRule, index int) (by []*lang.Rule, masked bool) {
 	m := o.model
 	return o.cover(index, o.toolsMeantBy(&rule.Conditions), func(t *prover.Tool) sat.Formula {
-		beyondDoubt := o.side.Conditions(t, o.withEquivalentClauses(t, &rule.Conditions), true)
+		beyondDoubt := o.side.For(o.policy, rule.Rule, false).Conditions(t, o.withEquivalentClauses(t, &rule.Conditions), true)
 		return m.And(o.side.Matches(t, o.policy, rule.Rule, false), beyondDoubt, m.WellFormed(t))
 	})
 }

@@ -22,6 +22,7 @@ type Source struct {
 	ruleCount int
 	// These say that rules also read who calls, and when.
 	people, times bool
+	trusts        bool // policies have `trust`, and rules ask for it
 	dialect       lang.SQLDialect
 	keySubject    string   // bob's
 	needsCoercion bool     // set by [Source.CoercePair]
@@ -37,6 +38,7 @@ func New(seed uint64) *Source {
 		s.topics = append(s.topics, t)
 	}
 	s.people, s.times = s.Chance(3), s.Chance(4)
+	s.trusts = s.Chance(5)
 	s.keySubject = Pick(s, "", "", "ann", "e")
 	if s.people && s.Chance(3) {
 		s.KeepToPeople()
@@ -188,8 +190,11 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 	switch {
 	case s.Chance(10):
 		clause.Op, clause.Values = lang.OpExists, []*jsonval.Value{jsonval.NewBool(s.Chance(2))}
+	case s.trusts && s.Chance(6):
+		clause.Op, clause.Values = lang.OpTrusted, []*jsonval.Value{jsonval.NewBool(!s.Chance(4))}
 	case clause.Op == egress:
 		c.Egress = &lang.Egress{To: clause.Texts(), Arg: clause.Arg, Optional: clause.Optional, Links: s.Chance(4)}
+		c.Egress.OrTrusted = s.trusts && s.Chance(2)
 		if s.Chance(2) {
 			c.Egress.Except = lang.Clause{Values: Some(s, 2, operands[:len(operands)-1]...)}.Texts()
 		}
@@ -212,6 +217,7 @@ func (s *Source) AddCondition(c *lang.Conditions, permission bool) {
 	clause.Expands = match.Placeholders(written...) != nil || slices.Contains(written, lang.ReadOnlyCommands) ||
 		slices.Contains(written, lang.LoopbackCommands)
 	clause.IgnoreCase = s.Chance(8)
+	clause.OrTrusted = s.trusts && match.OperatorOf(clause.Op).TakesOrTrusted() && s.Chance(2)
 	if s.Chance(8) {
 		clause.Match = Pick(s, lang.Any, lang.All)
 	}

@@ -150,6 +150,9 @@ func (s *Source) output() []lang.Output {
 			{Tool: Some(s, 2, toolGlobs...), Detectors: Some(s, 1, "pii", "ssn_us", "injection", "sensitive_key")},
 		}
 	}
+	if s.Chance(4) {
+		o.Hide = s.hiding()
+	}
 	return []lang.Output{o}
 }
 
@@ -202,6 +205,9 @@ func (s *Source) setAgents(doc *lang.Document) {
 func (s *Source) Document() *lang.Document {
 	p := s.policy()
 	p.Default = true
+	if s.trusts {
+		p.Trust = s.trust()
+	}
 	doc := &lang.Document{
 		Version: lang.Version, Egress: s.Lists(), Costs: s.costs(), Skills: s.skills(),
 		Servers: map[string]lang.Server{

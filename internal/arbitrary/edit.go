@@ -13,7 +13,13 @@ func (s *Source) Edit(doc *lang.Document) *lang.Document {
 	next := *doc
 	next.Policies = maps.Clone(doc.Policies)
 	p := next.Policies["p"]
-	switch s.IntN(34) {
+	choice := s.IntN(34)
+	if s.trusts && s.Chance(3) {
+		choice = -1
+	}
+	switch choice {
+	case -1:
+		p.Trust = s.editTrust(p.Trust)
 	case 0:
 		next.Egress = s.Lists()
 	case 1:

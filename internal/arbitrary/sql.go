@@ -1,11 +1,6 @@
 package arbitrary
 
-import (
-	"slices"
-
-	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/sqlscan"
-)
+import "github.com/mcpfw/mcpfw/lang"
 
 var sqlTopic = topic{
 	ops:      []lang.Op{lang.OpSQL, lang.OpSQL, lang.OpSQL, lang.OpSQL, lang.OpSQL, lang.OpEq},
@@ -27,9 +22,7 @@ func (s *Source) KeepToSQL() {
 	s.topics = []topic{t}
 }
 
-var dialects = slices.DeleteFunc([]lang.SQLDialect{lang.Postgres, lang.MySQL, lang.SQLite}, func(d lang.SQLDialect) bool {
-	return sqlscan.DialectOf(d) == nil
-})
+var dialects = []lang.SQLDialect{lang.Postgres, lang.MySQL, lang.SQLite}
 
 // sql returns an operand of `sql`. Most of a Source's are in one dialect, so that they can be compared.
 func (s *Source) sql(allowList bool) *lang.SQL {

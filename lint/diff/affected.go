@@ -165,7 +165,8 @@ func (p *policyPair) ruleKey(r *lang.Rule, guard bool) (string, bool) {
 		rest.Tool = nil
 	}
 	key, err := json.Marshal(rest, json.Deterministic(true))
-	return string(key), err == nil && !p.refersToEdit(r) && !p.countsOtherCallers(r, guard)
+	return string(key), err == nil && !p.refersToEdit(r) && !p.countsOtherCallers(r, guard) &&
+		p.model.TrustsAlike(p.policies, r, guard)
 }
 
 // countsOtherCallers reports whether a rule's count for a subject takes in other callers on each side.
@@ -211,7 +212,7 @@ func (c *comparison) namesRepinned(conditions *lang.Conditions) bool {
 }
 
 // outputTools lists, in the model's order, the tools for which output settings are compared. The tools that are always
-// denied and that no exception names are all alike, so the first of them stands for the rest.
+// denied and that no exception or `hide` names are all alike, so the first of them stands for the rest.
 func (p *policyPair) outputTools() []*prover.Tool {
 	m := p.model
 	if p.exhaustive {
@@ -221,6 +222,9 @@ func (p *policyPair) outputTools() []*prover.Tool {
 	for _, layer := range slices.Concat(p.policy(before).Output, p.policy(after).Output) {
 		for _, except := range layer.Except {
 			excepted = append(excepted, except.Tool...)
+		}
+		for _, hide := range layer.Hide {
+			excepted = append(excepted, hide.Tool...)
 		}
 	}
 	tools := prover.SortTools(slices.Concat(p.unblockedTools(), m.PinnedMatching(excepted)))

@@ -62,6 +62,7 @@ func (p *policyPair) blameCause(t *prover.Tool, cause prover.Cause) blame {
 	case old[0].Shadow && !new[0].Shadow:
 		b.summary = who + " has left shadow"
 	case !slices.EqualFunc(old, new, equalIgnoringDisputed): // the rule itself was edited
+	case readOnlyChanged == nil && p.blameTrust(&b, cause):
 	case readOnlyChanged != nil && p.isBuiltIn(readOnlyChanged[0]):
 		b.summary, b.source = p.describeAgentsChange(who), []string{"agents"}
 	case t.BuiltIn != nil && isDisputed(t, old) != isDisputed(t, new):

@@ -43,7 +43,7 @@ type comparison struct {
 	engines [2]*engine.Engine
 	model   *prover.Model // set by policyPairs
 	edits   sharedEdits   // set by policyPairs
-	// ignoresFolders marks a side that replays calls without their folders: see trust.go.
+	// ignoresFolders marks a side that replays calls without their folders: see folders.go.
 	ignoresFolders [2]bool
 	// exhaustive turns off the shortcuts of affected.go and editApplies. Tests check them against the result.
 	exhaustive bool
@@ -95,6 +95,7 @@ func (c *comparison) compare() error {
 	for _, p := range c.policyPairs() {
 		p.compare()
 		p.findResets()
+		p.findTrustReset()
 		p.compareJudgedForms()
 	}
 	if err := c.compareWithoutShadow(); err != nil {
@@ -102,7 +103,7 @@ func (c *comparison) compare() error {
 	}
 	c.compareServers()
 	c.compareCallers()
-	c.compareTrust()
+	c.compareTrustedClients()
 	c.compareProviders()
 	c.compareSkills()
 	return nil

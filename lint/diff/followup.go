@@ -79,7 +79,7 @@ func (p *policyPair) unreplaced(t *prover.Tool, d direction, hold prover.Cause, 
 	m, goal := p.model, hold.Applies
 	for _, other := range looseHolds {
 		if goal != sat.False && mayReplace(other.Rule, hold.Rule, p.evaluate(t)[d.strict].Causes) {
-			goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other.Rule, hold.Rule)).Not())
+			goal = m.And(goal, m.And(other.Applies, p.testsSameValues(t, d, other, hold)).Not())
 		}
 	}
 	return goal
@@ -163,32 +163,34 @@ func sumOf(r *lang.Rule) string {
 	return r.Rate.Sum
 }
 
-// testsSameValues returns a formula for the requests in which looseHold provably stops each value that strictHold
+// testsSameValues returns a formula for the requests in which the loose hold provably stops each value that the strict one
 // stops.
-func (p *policyPair) testsSameValues(t *prover.Tool, d direction, looseHold, strictHold *lang.Rule) sat.Formula {
-	m := p.model
+func (p *policyPair) testsSameValues(t *prover.Tool, d direction, loose, strict prover.Cause) sat.Formula {
+	m, looseHold, strictHold := p.model, loose.Rule, strict.Rule
+	looseSide := m.Sides[d.loose].For(p.policies[d.loose], looseHold, loose.Guard)
+	strictSide := m.Sides[d.strict].For(p.policies[d.strict], strictHold, strict.Guard)
 	// The loose side's conditions b cover the strict side's conditions a in two cases: every call that meets a also meets
 	// b, or both select the same values and b matches all of those values.
 	covers := func(a, b lang.Conditions, sameValues bool) sat.Formula {
-		onlyStrict := m.And(m.Sides[d.strict].Conditions(t, &a, false), m.Sides[d.loose].Conditions(t, &b, false).Not())
+		onlyStrict := m.And(strictSide.Conditions(t, &a, false), looseSide.Conditions(t, &b, false).Not())
 		if m.Impossible(t, onlyStrict) {
 			return sat.True
 		}
 		if sameValues {
-			return m.Sides[d.loose].Conditions(t, &b, true)
+			return looseSide.Conditions(t, &b, true)
 		}
 		return sat.False
 	}
 	all := sat.Const(sumOf(strictHold) == "" || sumOf(strictHold) == sumOf(looseHold))
 	if prover.SameJSON(looseHold.Args, strictHold.Args) && looseHold.Egress == nil && strictHold.Egress == nil &&
-		!p.schemaChanged(t) {
+		!p.schemaChanged(t) && !strictHold.ReadsTrust() {
 		return all
 	}
 	for _, a := range strictHold.Args {
 		some := sat.False
 		for _, b := range looseHold.Args {
 			sameValues := slices.Equal(a.Arg, b.Arg) && a.Kind == b.Kind && a.Op == b.Op &&
-				b.Op != lang.OpExists && b.Match == ""
+				b.Op != lang.OpExists && b.Op != lang.OpSQL && b.Match == ""
 			onlyA, onlyB := lang.Conditions{Args: []lang.Clause{a}}, lang.Conditions{Args: []lang.Clause{b}}
 			some = m.Or(some, covers(onlyA, onlyB, sameValues))
 		}

@@ -48,6 +48,7 @@ var outputGroups = []struct {
 	{append(findingsOf(detect.Secret), secretMember), "a secret"},
 	{findingsOf(detect.PII), "personal data"},
 	{findingsOf(detect.Injection), "injection wording"},
+	{findingsOf(detect.DestructiveShell), "a destructive command"}, // only `hide` can ask for it
 }
 
 // compareOutput compares what the two policies do when a detector finds something in a tool's result.
@@ -62,6 +63,7 @@ func (p *policyPair) compareOutput() {
 		for _, group := range outputGroups {
 			p.compareFindings(tools, d, group.findings, group.name)
 		}
+		p.compareHiddenFields(tools, d)
 	}
 	p.compareFlagging(tools)
 }
@@ -143,7 +145,7 @@ func (p *policyPair) findOutputExample(t *prover.Tool, d direction, findings []f
 		var example *counterexample
 		goal := p.model.And(p.looserOutput(t, d, f), p.passes(t))
 		answer := p.findWitness(t, goal, func(c *prover.Candidate) bool {
-			example = p.replayBoth([]lang.Step{{Call: &c.Call, Result: f.result()}}, differ)
+			example = p.replayWithResult(c, f.result(), differ)
 			return example != nil
 		})
 		if answer == sat.Found {
@@ -151,6 +153,17 @@ func (p *policyPair) findOutputExample(t *prover.Tool, d direction, findings []f
 		}
 	}
 	return nil, finding{}
+}
+
+// replayWithResult replays a candidate, after the calls that it needs, with a result.
+func (p *policyPair) replayWithResult(
+	c *prover.Candidate, result *jsonval.Value, differ func([2]replay.Result) bool,
+) *counterexample {
+	for steps := range c.Traces(p.earlier) {
+		steps[len(steps)-1].Result = result
+		return p.replayBoth(steps, differ)
+	}
+	return nil
 }
 
 // compareFlagging compares which results are flagged for injection wording, for a policy in shadow mode. Flags can

@@ -26,6 +26,7 @@ type policyPair struct {
 	earlier        *prover.EarlierCalls
 	unblocked      *[]*prover.Tool // caches unblockedTools
 	replayedInPair int
+	mayVouchLess   bool // more may be hidden, though no change shows it
 }
 
 func (c *comparison) newModel(docs ...*lang.Document) *prover.Model {
@@ -87,6 +88,7 @@ func (p *policyPair) compare() {
 	tools := p.affectedTools()
 	p.compareCalls(tools)
 	p.compareOutput()
+	p.compareVouchingResults()
 	if p.exhaustive || !p.sameMethods() {
 		p.compareMethods()
 	}

@@ -3,7 +3,6 @@ package diff
 import (
 	"slices"
 
-	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -41,7 +40,9 @@ func (p *policyPair) findResets() {
 // whenever the old one does.
 func (p *policyPair) replaces(now, was engine.CounterUse) bool {
 	m := p.model
-	history := func(side int, r *lang.Rule) sat.Formula { return m.Sides[side].History(p.policies[side], r, false) }
+	history := func(side int, use engine.CounterUse) sat.Formula {
+		return m.Sides[side].History(p.policies[side], use.Rule, use.Guard, false)
+	}
 	return now.Rule.ID == was.Rule.ID ||
-		m.Impossible(m.Unpinned(), m.And(history(before, was.Rule), history(after, now.Rule).Not()))
+		m.Impossible(m.Unpinned(), m.And(history(before, was), history(after, now).Not()))
 }

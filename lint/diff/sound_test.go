@@ -146,6 +146,9 @@ func looser(a, b replay.Result) string {
 	case a.Output != nil && b.Output != nil &&
 		slices.Index(outcomes, a.Output.Outcome) > slices.Index(outcomes, b.Output.Outcome):
 		return "output"
+	case a.Output != nil && b.Output != nil &&
+		!strings.Contains(a.Output.Value.String(), arbitrary.Private) && strings.Contains(b.Output.Value.String(), arbitrary.Private):
+		return "a hidden field"
 	}
 	return ""
 }
@@ -223,6 +226,14 @@ func TestProofsAboutCoercionAreNeverContradicted(t *testing.T) {
 
 func TestProofsAboutSQLAreNeverContradicted(t *testing.T) {
 	checkProofs(t, 60, (*arbitrary.Source).SQLPair)
+}
+
+func TestProofsAboutTrustedValuesAreNeverContradicted(t *testing.T) {
+	checkProofs(t, 100, (*arbitrary.Source).TrustPair)
+}
+
+func TestProofsAboutHidingAreNeverContradicted(t *testing.T) {
+	checkProofs(t, 60, (*arbitrary.Source).HidingPair)
 }
 
 func checkProofs(t *testing.T, seeds uint64, draw func(*arbitrary.Source) (old, new *lang.Document)) {

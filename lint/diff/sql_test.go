@@ -3,9 +3,6 @@ package diff_test
 import (
 	"strings"
 	"testing"
-
-	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/sqlscan"
 )
 
 func sqlClause(operand, more string) string {
@@ -77,11 +74,17 @@ func TestEditsOfSQL(t *testing.T) {
 		}...)
 	}
 	for _, dialect := range []string{"postgres", "mysql", "sqlite"} {
-		if sqlscan.DialectOf(lang.SQLDialect(dialect)) == nil {
-			continue
-		}
 		for _, c := range cases {
 			check(t, "policies: {p: {"+strings.ReplaceAll(c[0], "DIALECT", dialect)+"}}", catalog, c[1])
+		}
+		for _, other := range []string{"postgres", "mysql", "sqlite"} {
+			if other == dialect {
+				continue
+			}
+			for _, policy := range []string{allowSQL("statements: select, tables: orders"), denySQL("tables: pay")} {
+				policy = strings.ReplaceAll(policy, "DIALECT", "«"+dialect+"¦"+other+"»")
+				check(t, "policies: {p: {"+policy+"}}", catalog, "wider wider")
+			}
 		}
 	}
 }

@@ -6,141 +6,96 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lint/internal/prover"
-	"github.com/mcpfw/mcpfw/lint/internal/prover/clause"
-	"github.com/mcpfw/mcpfw/lint/internal/sat"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
-// This file compares the calls of agents whose reported folders count on only one side. Either edit may be wider: folders
-// give values to a permission's placeholders, and show a restriction where a relative path leads.
-//
-// The rest of the comparison gives both sides the same folders. So it is enough to compare the new policy with itself,
-// with and without them.
+// The proofs compare what each side's entries of `trust` vouch for, given the same results. This file has the two edits
+// after which less is trusted although the entries would allow more. That is narrower, unless some rule is stricter with a
+// trusted value.
 
-// A trustEdit is a group of agents with the same new policy, whose folders are ignored on the same side.
-type trustEdit struct {
-	policy   string
-	ignoring int
-}
-
-func (c *comparison) compareTrust() {
-	old, new := c.docs[before], c.docs[after]
-	agents := slices.DeleteFunc(new.Agents(), func(name string) bool { return old.Callers[name].Role != lang.Agent })
-	if len(old.Agents())+len(new.Agents()) == 0 {
-		agents = []string{""}
+// findTrustReset finds an edit of the entries, since stored trust is kept under the entries that gave it.
+func (p *policyPair) findTrustReset() {
+	old, new := p.engines[before].TrustIDs(p.policies[before]), p.engines[after].TrustIDs(p.policies[after])
+	isNew := func(id string) bool { return !slices.Contains(old, id) }
+	rules := p.rulesOnTrust()
+	if old == nil || rules == nil || !slices.ContainsFunc(new, isNew) {
+		return
 	}
-	var edits []trustEdit
-	callers := map[trustEdit][]string{}
-	for _, name := range agents {
-		if old.TrustsClient(name) == new.TrustsClient(name) {
-			continue
-		}
-		edit := trustEdit{new.PolicyFor(name), before}
-		if old.TrustsClient(name) {
-			edit.ignoring = after
-		}
-		if callers[edit] == nil {
-			edits = append(edits, edit)
-		}
-		callers[edit] = append(callers[edit], name)
-	}
-	for _, edit := range edits {
-		c.compareTrustEdit(edit, callers[edit])
-	}
-}
-
-func (c *comparison) compareTrustEdit(edit trustEdit, callers []string) {
-	source, who := []string{"callers"}, "agents"
-	if callers[0] != "" {
-		source, who = []string{"callers", callers[0], "trusted_client"}, quoteNames(callers)
-	}
-	summary := fmt.Sprintf("the cwd, home and project of %s now count", who)
-	if edit.ignoring == after {
-		summary = fmt.Sprintf("the cwd, home and project of %s are now ignored", who)
-	}
-	p := c.newTrustPair(c.docs[after], edit, callers)
-	for _, d := range directions {
-		found, possible := p.findTrustDifference(d)
-		if !possible && c.docs[after].HasShadow() {
-			_, possible = c.newTrustPair(c.docs[after].WithoutShadow(nil), edit, callers).findTrustDifference(d)
-		}
-		switch {
-		case found != nil:
-			found.blame = blame{summary: summary, source: source}
-			c.Changes = append(c.Changes, p.explain(d, *found))
-		case possible && d.result == Narrower:
-			c.mayBeNarrower = true
-		case possible:
-			c.addUndecided(Caller, source,
-				"%s: no call was found that now gets further, and no proof that there is none", summary)
+	p.addNote(fmt.Sprintf("`trust` has changed, so a reload makes policy %q forget trusted values "+
+		"until a prompt or a result vouches for them again", p.name()))
+	if p.lessTrustMayBeWider(prover.NoTrust) {
+		for _, id := range rules {
+			p.Resets = append(p.Resets, p.name()+"/"+id)
 		}
 	}
 }
 
-// newTrustPair models a document with and without folders. Its examples are replayed in the real old and new engines.
-func (c *comparison) newTrustPair(doc *lang.Document, edit trustEdit, callers []string) *policyPair {
-	m := c.newModel(doc, doc)
-	m.Sides[edit.ignoring].IgnoresFolders = true
-	own := &comparison{docs: [2]*lang.Document{doc, doc}, engines: c.engines, model: m}
-	own.ignoresFolders[edit.ignoring] = true
-	p := &policyPair{
-		comparison: own, policies: [2]string{edit.policy, edit.policy}, callers: m.Caller(callers...),
-		evaluations: map[*prover.Tool]*[2]*prover.Evaluation{},
+// compareVouchingResults is for stricter `output`: what is blocked, redacted or hidden vouches for nothing.
+func (p *policyPair) compareVouchingResults() {
+	isStricter := func(ch Change) bool { return ch.Policy == p.name() && ch.Kind == Output && ch.Direction == Narrower }
+	rules := p.rulesOnTrust()
+	if rules != nil && (p.mayVouchLess || slices.ContainsFunc(p.Changes, isStricter)) &&
+		p.lessTrustMayBeWider(prover.LessTrust) {
+		p.Undecided = append(p.Undecided, Undecided{
+			Policy: p.name(), Kind: Output, Rules: rules, Source: p.source("output"),
+			Message: "`output` now keeps more values from being trusted, and a rule may be stricter with a trusted value",
+		})
 	}
-	if callers[0] == "" {
-		p.callers = sat.True
-	}
-	p.earlier = prover.NewEarlierCalls(p.passes)
-	return p
 }
 
-// findTrustDifference returns an example, or else reports whether there may be one.
-func (p *policyPair) findTrustDifference(d direction) (found *difference, possible bool) {
-	for _, t := range append(slices.Clip(p.unblockedTools()), p.model.Unpinned()) {
-		evals := p.evaluate(t)
-		for _, kind := range []Kind{Verdict, Redaction, Approvers} {
-			found = &difference{tool: t, kind: kind}
-			answer, _ := p.findExample(found, d, p.looserCalls(kind, evals[d.strict], evals[d.loose]))
-			if answer == sat.Found {
-				return found, true
-			}
-			possible = possible || answer == sat.GaveUp
-		}
-		possible = possible || p.mayReleaseFollowUp(t, d)
-	}
-	// Other callers' verdicts depend on which of these callers' calls are counted.
-	for r, guard := range p.policy(after).AllRules() {
-		countsOthers := r.CountsPer(lang.PerPolicy) || p.model.Sides[after].CountersPerSubject(r, guard) != nil
-		for _, c := range r.AllConditions() {
-			possible = possible || countsOthers && slices.ContainsFunc(c.Args, clause.ReadsFolders)
+// rulesOnTrust lists the new policy's rules that ask for trust.
+func (p *policyPair) rulesOnTrust() (ids []string) {
+	for r := range p.policy(after).AllRules() {
+		if prover.ReadsTrust(r) {
+			ids = append(ids, r.ID)
 		}
 	}
-	return nil, possible
+	return ids
 }
 
-// mayReleaseFollowUp reports whether a hold may test a follow-up request's inputs on the strict side and not on the loose.
-func (p *policyPair) mayReleaseFollowUp(t *prover.Tool, d direction) bool {
-	m, evals := p.model, p.evaluate(t)
-	mayMissValues := func(c lang.Clause) bool {
-		gains, loses := clause.EffectOfFolders(c, false)
-		return p.ignoresFolders[d.loose] && gains || p.ignoresFolders[d.strict] && loses
-	}
-	return slices.ContainsFunc(holdsOf(evals[d.strict]), func(hold prover.Cause) bool {
-		for _, c := range hold.Rule.AllConditions() {
-			if slices.ContainsFunc(c.Args, mayMissValues) {
-				return !m.Impossible(t, m.And(p.callers, p.passes(t), evals[d.loose].HoldOrDeny, hold.Applies))
-			}
+// lessTrustMayBeWider compares the new policy with itself, when it trusts less.
+func (p *policyPair) lessTrustMayBeWider(bound prover.TrustBound) bool {
+	doc, name := p.docs[after], p.policies[after]
+	m := p.newModel(doc, doc)
+	m.Sides[after].Trust = bound
+	own := &policyPair{comparison: &comparison{docs: [2]*lang.Document{doc, doc}, model: m}}
+	var globs []string
+	for r := range p.policy(after).AllRules() {
+		if prover.ReadsTrust(r) {
+			globs = append(globs, r.ToolGlobs()...)
 		}
-		return false
+	}
+	return slices.ContainsFunc(append(m.PinnedMatching(globs), m.Unpinned()), func(t *prover.Tool) bool {
+		full, less := m.Sides[before].Evaluate(t, name), m.Sides[after].Evaluate(t, name)
+		return slices.ContainsFunc([]Kind{Verdict, Redaction, Approvers}, func(kind Kind) bool {
+			return !m.Impossible(t, own.looserCalls(kind, full, less))
+		})
 	})
 }
 
-// step decides a step on one side.
-func (c *comparison) step(session *replay.Session, side int, step lang.Step) replay.Result {
-	if c.ignoresFolders[side] {
-		call := *step.Call
-		call.Folders = lang.Folders{}
-		step.Call = &call
+// blameTrust describes why the rules of one name go by other trusted values on each side. It reports false if they do not.
+func (p *policyPair) blameTrust(b *blame, cause prover.Cause) bool {
+	if cause.Rule == nil || p.model.TrustsAlike(p.policies, cause.Rule, cause.Guard) {
+		return false
 	}
-	return session.Step(step)
+	owners := [2]string{
+		prover.TrustOwner(p.policies[before], cause.Rule, cause.Guard), prover.TrustOwner(p.policies[after], cause.Rule, cause.Guard),
+	}
+	old, new := p.docs[before].Policies[owners[before]], p.docs[after].Policies[owners[after]]
+	who := describeCause(cause.Name)
+	b.summary, b.source = "the `trust` that "+who+" goes by has changed", []string{"policies", owners[after], "trust"}
+	if !prover.SameJSON(old.Trust, new.Trust) {
+		return true
+	}
+	b.summary = "the tools that count as read-only for `trust` have changed, and with them the values that " + who + " trusts"
+	var flipped []string
+	for _, t := range p.edits.repinned {
+		if p.docs[before].IsReadOnly(t.Name) != p.docs[after].IsReadOnly(t.Name) && t.BuiltIn == nil {
+			flipped = append(flipped, t.Name)
+		}
+	}
+	if flipped != nil {
+		b.summary = p.describeReadOnlyChange(flipped) + ", which changes the values that " + who + " trusts"
+		b.source, b.readOnlyChanged = pinSource(flipped[0]), flipped
+	}
+	return true
 }

@@ -251,6 +251,7 @@ func expandHostLists(entries []string, hostLists map[string][]string) []string {
 // CounterUse says that a rule reads a counter, and over what window. Rules that read the same Key see the same calls.
 type CounterUse struct {
 	Rule   *lang.Rule
+	Guard  bool
 	Key    string
 	Within time.Duration
 }
@@ -270,11 +271,11 @@ func (e *Engine) CounterUses(policy string) (read []CounterUse, kept map[string]
 	for per, keep := range p.spendRetention {
 		kept[key(spendID, per)] = keep
 	}
-	for _, entry := range slices.Concat(p.rules.entries, p.guards.entries) {
-		r := entry.item
+	for i, entry := range slices.Concat(p.rules.entries, p.guards.entries) {
+		r, guard := entry.item, i >= len(p.rules.entries)
 		add := func(c *counter, within lang.Duration) {
 			kept[key(c.id, c.per)] = c.retention
-			read = append(read, CounterUse{r.source, key(c.id, c.per), time.Duration(within)})
+			read = append(read, CounterUse{r.source, guard, key(c.id, c.per), time.Duration(within)})
 		}
 		if r.sequence != nil {
 			for _, s := range r.sequence.steps {
@@ -285,7 +286,7 @@ func (e *Engine) CounterUses(policy string) (read []CounterUse, kept map[string]
 			add(r.rate, r.source.Rate.Within)
 		}
 		if limit := r.source.Cap; limit != nil {
-			read = append(read, CounterUse{r.source, key(spendID, limit.Per), time.Duration(limit.Within)})
+			read = append(read, CounterUse{r.source, guard, key(spendID, limit.Per), time.Duration(limit.Within)})
 		}
 	}
 	return read, kept

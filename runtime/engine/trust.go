@@ -149,6 +149,15 @@ func newTrustView(name string, entries []lang.TrustSource, policies map[string]l
 // UsesTrust reports whether the call's policy has `trust`. If not, the methods that [TrustStore] lists return nothing.
 func (e *Engine) UsesTrust(call lang.Call) bool { return e.trustOf(&call) != nil }
 
+// TrustIDs returns what a policy's trusted values are kept under. After a reload, nothing is trusted under a new ID.
+func (e *Engine) TrustIDs(policy string) []string {
+	p := e.policies[policy]
+	if p == nil || p.trust == nil {
+		return nil
+	}
+	return mapSlice(p.trust.views, func(v *trustView) string { return v.id })
+}
+
 func (e *Engine) trustOf(call *lang.Call) *policyTrust {
 	if p := e.policyOf(call); p != nil {
 		return p.trust

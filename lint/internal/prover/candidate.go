@@ -28,8 +28,8 @@ type Candidate struct {
 	triggered, untriggered []*historyAtom
 }
 
-// NeedsHistory reports whether the candidate assumes that a sequence, rate or cap has triggered.
-func (c *Candidate) NeedsHistory() bool { return len(c.triggered) > 0 }
+// NeedsHistory reports whether the candidate assumes that a sequence, rate or cap has triggered, or a value is trusted.
+func (c *Candidate) NeedsHistory() bool { return len(c.triggered)+len(c.args.Vouched) > 0 }
 
 func (m *Model) simplestCandidate(t *Tool) *Candidate {
 	if t.simplest == nil {
@@ -107,6 +107,7 @@ func (m *Model) completeCandidate(q Query, literals []sat.Formula, call lang.Cal
 	egress := c.Call.Surface == lang.SurfaceEgress
 	r := clause.Request{
 		Literals: literals, Schema: schema.New(nil), Wanted: q.Wanted, Where: m.whereOf(call),
+		Vouchers:         m.vouchersFor(literals),
 		NeedsDestination: egress && !slices.Contains(literals, m.hasDestination.Not()), AllowsDestination: egress,
 	}
 	var rejecting *pin
@@ -127,6 +128,7 @@ func (m *Model) completeCandidate(q Query, literals []sat.Formula, call lang.Cal
 		built.Args = t.BuiltIn.moveIntoFormat(built.Args)
 	}
 	c.Call.Args, c.Call.Inputs, c.Call.Destination = built.Args, built.Inputs, built.Destination
+	c.args.Vouched = built.Vouched
 	if rejecting != nil && rejecting.schema.Valid(c.Call.Args) {
 		c.Call.Args = m.invalidArgs(r, rejecting, c.Call.Args)
 	}
@@ -146,7 +148,7 @@ func (c *Candidate) finish() *Candidate {
 	shape := cmp.Or(c.methodShape(), c.tool.shape(0))
 	c.args = clause.Call{
 		Tool: c.Call.Tool, Args: c.Call.Args, Inputs: c.Call.Inputs, Destination: c.Call.Destination,
-		Shape: shape, Where: c.model.whereOf(c.Call),
+		Shape: shape, Where: c.model.whereOf(c.Call), Vouched: c.args.Vouched,
 	}
 	c.Assignment = c.model.Assign(c.evalAtom)
 	return c

@@ -26,24 +26,30 @@ type conditionFormulas struct {
 type conditionsKey struct {
 	conditions *lang.Conditions
 	permission bool
+	trusting   clause.Trusting
 }
 
 type conditionsText struct {
 	hash       [sha256.Size]byte // of their JSON
 	permission bool
+	trusting   clause.Trusting
 }
 
 func (s *Side) formulasOf(c *lang.Conditions, permission bool) *conditionFormulas {
-	if f, ok := s.formulas[conditionsKey{c, permission}]; ok {
+	var trusting clause.Trusting
+	if c.ReadsTrust() {
+		trusting = s.trusting
+	}
+	if f, ok := s.formulas[conditionsKey{c, permission, trusting}]; ok {
 		return f
 	}
 	// Each policy has its own copy of the rules that it inherits.
 	text, err := json.Marshal(c)
-	key := conditionsText{sha256.Sum256(text), permission}
+	key := conditionsText{sha256.Sum256(text), permission, trusting}
 	if err != nil || s.formulasByText[key] == nil {
 		s.formulasByText[key] = s.newFormulas(c, permission)
 	}
-	s.formulas[conditionsKey{c, permission}] = s.formulasByText[key]
+	s.formulas[conditionsKey{c, permission, trusting}] = s.formulasByText[key]
 	return s.formulasByText[key]
 }
 
@@ -82,14 +88,14 @@ func (s *Side) argumentsFormula(c *lang.Conditions, permission bool, pair *claus
 		formulaOf = s.model.args.ClauseWithoutFolders
 	}
 	for _, cl := range c.Args {
-		f, err := formulaOf(cl, permission, pair)
+		f, err := formulaOf(cl, permission, pair, s.trusting.Trust)
 		if err != nil {
 			return sat.False, false
 		}
 		all = append(all, f)
 	}
 	if c.Egress != nil {
-		f, err := s.model.args.Egress(*c.Egress, s.Doc.Egress, permission, pair)
+		f, err := s.model.args.Egress(*c.Egress, s.Doc.Egress, permission, pair, s.trusting)
 		if err != nil {
 			return sat.False, false
 		}
@@ -150,11 +156,11 @@ func (s *Side) Applicable(t *Tool, c *lang.Conditions) sat.Formula {
 // Matches is true for the calls of t that a rule or guard matches.
 func (s *Side) Matches(t *Tool, policy string, r *lang.Rule, guard bool) sat.Formula {
 	permission := r.IsPermission(guard)
-	now := s.Conditions(t, &r.Conditions, permission)
+	now := s.For(policy, r, guard).Conditions(t, &r.Conditions, permission)
 	if now == sat.False || !r.NeedsHistory() {
 		return now
 	}
-	return s.model.And(now, s.History(policy, r, permission))
+	return s.model.And(now, s.History(policy, r, guard, permission))
 }
 
 // EndsSearch is true for the calls of t on which the engine tries no rule after r. The last parameter is the result of
@@ -170,11 +176,11 @@ func (s *Side) EndsSearch(t *Tool, policy string, r *lang.Rule, matches sat.Form
 	}
 	// The engine tries later rules after a `pending_approval` rule that matches in only some interpretations of the
 	// arguments. To require all interpretations, evaluate the rule's conditions as a permission.
-	certain := s.model.And(matches, s.Conditions(t, &r.Conditions, true))
+	certain := s.model.And(matches, s.For(policy, r, false).Conditions(t, &r.Conditions, true))
 	if r.Sequence == nil {
 		return certain
 	}
-	return s.model.And(certain, s.History(policy, r, true))
+	return s.model.And(certain, s.History(policy, r, false, true))
 }
 
 // isValidPermission reports whether a rule's conditions, and those of its sequence, can be read as permissions.

@@ -46,10 +46,12 @@ var knownFields = map[reflect.Type]fieldSet{
 	},
 
 	reflect.TypeFor[lang.Policy](): {
-		modelled: "default disabled shadow default_verdict rules guards output methods",
+		modelled: "default disabled shadow default_verdict rules guards output methods trust",
 		inert:    "level written",
 	},
-	reflect.TypeFor[lang.Output]():          {modelled: "secrets pii injection except firm"},
+	reflect.TypeFor[lang.Output]():          {modelled: "secrets pii injection except firm hide"},
+	reflect.TypeFor[lang.Hide]():            {modelled: "tool fields detectors"},
+	reflect.TypeFor[lang.TrustSource]():     {modelled: "prompt tool except_tool read_only fields within from"},
 	reflect.TypeFor[lang.OutputException](): {modelled: "tool detectors", inert: "reason"},
 
 	reflect.TypeFor[lang.Rule](): {
@@ -64,10 +66,10 @@ var knownFields = map[reflect.Type]fieldSet{
 	reflect.TypeFor[lang.During]():      {modelled: "days hours from until zone not"},
 	reflect.TypeFor[lang.Clause](): {
 		modelled: "arg kind op values not optional ignore_case ancestors match except expands " +
-			"redirects sets writes known_writes removes best_effort sql",
+			"redirects sets writes known_writes removes best_effort sql or_trusted",
 	},
 	reflect.TypeFor[lang.SQL]():          {modelled: "dialect statements tables functions"},
-	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional links"},
+	reflect.TypeFor[lang.Egress]():       {modelled: "to except arg optional links or_trusted"},
 	reflect.TypeFor[lang.Sequence]():     {modelled: "after within per"},
 	reflect.TypeFor[lang.SequenceStep](): {modelled: "count flagged"},
 	reflect.TypeFor[lang.Rate]():         {modelled: "max within per sum by"},

@@ -54,24 +54,18 @@ type historyKey struct {
 }
 
 // History is true when a rule's sequence, rate and cap have all triggered.
-func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula {
+func (s *Side) History(policy string, r *lang.Rule, guard, permission bool) sat.Formula {
 	if f, ok := s.histories[historyKey{policy, r, permission}]; ok {
 		return f
 	}
-	m, all := s.model, sat.True
-	counters := sync.OnceValue(func() engine.CounterIDs {
-		guard := false
-		for other, isGuard := range s.Doc.Policies[policy].AllRules() {
-			guard = guard || isGuard && other == r
-		}
-		return engine.CounterIDsOf(r, guard, permission, s.Doc.Egress)
-	})
+	m, all, own := s.model, sat.True, s.For(policy, r, guard)
+	counters := sync.OnceValue(func() engine.CounterIDs { return engine.CounterIDsOf(r, guard, permission, s.Doc.Egress) })
 	var sequence *historyAtom
 	if q := r.Sequence; q != nil {
 		sequence = &historyAtom{within: q.Within, per: q.Per}
 		for i := range q.After {
 			step := &q.After[i]
-			calls := s.callsMatching(policy, q.Per, &step.Conditions, permission)
+			calls := own.callsMatching(policy, q.Per, &step.Conditions, permission)
 			in := s.scopeOf(policy, q.Per, func() string { return counters().Steps[i] })
 			sequence.steps = append(sequence.steps, sequenceStep{calls, in, max(step.Count, 1), step.Flagged})
 		}
@@ -86,7 +80,7 @@ func (s *Side) History(policy string, r *lang.Rule, permission bool) sat.Formula
 	if q := r.Rate; q != nil && (q.Sum != "" || !q.Max.IsZero()) {
 		rate := m.internHistory(&historyAtom{
 			within: q.Within, per: q.Per, limit: q.Max, sum: q.Sum, by: q.By, after: sequence,
-			counted: s.callsMatching(policy, q.Per, &r.Conditions, false),
+			counted: own.callsMatching(policy, q.Per, &r.Conditions, false),
 			scope:   s.scopeOf(policy, q.Per, func() string { return counters().Rate }),
 			present: [2]*callSet{s.callsWithValue(q.Sum), s.callsWithValue(q.By)},
 		})

@@ -3,7 +3,7 @@
 //
 // It translates a policy into propositional formulas, one set for each pinned tool and one for all other tools. An atom
 // is a simple statement about a call: about its arguments (package clause), its names (names.go), its claims (claims.go),
-// its time (time.go) or the calls before it (history.go). A SAT solver proposes literals that satisfy a goal. If no call
+// its time (time.go) or the calls before it (history.go, trust.go). A SAT solver proposes literals that satisfy a goal. If no call
 // can make those literals true together, as with "n > 5" and "n < 3", the solver is told so and tries again. This is the
 // lazy approach to satisfiability modulo theories (SMT).
 //
@@ -64,7 +64,11 @@ type Model struct {
 	wastedRetries  int
 	callSets       map[string]*callSet
 	detectAtoms    map[string]sat.Formula // by redactor
-	callersMoved   bool                   // some caller has a policy of another name on each side
+	trustSets      map[string]*trustSet
+	trustSubsets   map[[2]*trustSet]bool
+	vouchers       map[string][]clause.Voucher
+	mayPass        *callSet // caches a part of earlierCalls
+	callersMoved   bool     // some caller has a policy of another name on each side
 
 	// These two atoms encode the four surfaces. See [Model.On].
 	noSchemaCheck, viaModelAPI sat.Formula
@@ -80,6 +84,8 @@ type Side struct {
 	Doc *lang.Document
 	// IgnoresFolders makes this side decide each call as if it had no cwd, home or project. Set it before any other use.
 	IgnoresFolders bool
+	// Trust must be set before any other use too.
+	Trust TrustBound
 
 	model          *Model
 	index          int
@@ -87,6 +93,8 @@ type Side struct {
 	formulasByText map[conditionsText]*conditionFormulas
 	histories      map[historyKey]sat.Formula
 	costs          *priceTable
+	trustSets      map[trustKey]*trustSet
+	trusting       clause.Trusting // see [Side.For]
 	callSets       map[callSetKey]*callSet
 	callers        map[string][]string // sorted names, by policy; without those of the default policy
 	defaultPolicy  string
@@ -118,6 +126,9 @@ func New(docs ...*lang.Document) *Model {
 		subsets:        map[[2]*callSet]bool{},
 		callSets:       map[string]*callSet{},
 		detectAtoms:    map[string]sat.Formula{},
+		trustSets:      map[string]*trustSet{},
+		trustSubsets:   map[[2]*trustSet]bool{},
+		vouchers:       map[string][]clause.Voucher{},
 		noSchemaCheck:  g.Atom(),
 		viaModelAPI:    g.Atom(),
 		argsAreObject:  g.Atom(),
@@ -163,8 +174,9 @@ func (m *Model) newSide(doc *lang.Document, index int) *Side {
 		Doc: doc, model: m, index: index, defaultPolicy: doc.PolicyFor(""),
 		formulas: map[conditionsKey]*conditionFormulas{}, histories: map[historyKey]sat.Formula{},
 		formulasByText: map[conditionsText]*conditionFormulas{},
-		callSets:       map[callSetKey]*callSet{}, callers: map[string][]string{},
+		callSets:       map[callSetKey]*callSet{}, callers: map[string][]string{}, trustSets: map[trustKey]*trustSet{},
 	}
+	s.trusting.Trust = &trustSet{id: -index, side: s, bound: MoreTrust}
 	for _, caller := range slices.Sorted(maps.Keys(doc.Callers)) {
 		if policy := doc.PolicyFor(caller); policy != s.defaultPolicy {
 			s.callers[policy] = append(s.callers[policy], caller)

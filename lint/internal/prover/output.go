@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
 
@@ -38,8 +39,48 @@ func (s *Side) Output(
 			}
 		}
 		some = m.Or(some, applies)
+		for _, hide := range layer.Hide {
+			if set, _ := detect.Parse(hide.Detectors...); active && atLeast != lang.Block && set.WithMembers()&detector != 0 {
+				some = m.Or(some, m.Named(t, hide.Tool...))
+			}
+		}
 	}
 	return some
+}
+
+// HiddenFields lists the fields that a policy hides in some tool's results.
+func (s *Side) HiddenFields(policy string) (fields []string) {
+	for _, hide := range s.enforcedHiding(policy) {
+		fields = append(fields, hide.Fields...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(fields)))
+}
+
+func (s *Side) enforcedHiding(policy string) (entries []lang.Hide) {
+	p := s.Doc.Policies[policy]
+	for _, layer := range p.Output {
+		if !p.Shadow || layer.EnforcedByBase {
+			entries = append(entries, layer.Hide...)
+		}
+	}
+	return entries
+}
+
+// Hides returns two formulas: for the calls of t in whose results the policy hides a field as it is written, and for those
+// in whose results it provably hides all that the field selects.
+func (s *Side) Hides(t *Tool, policy, field string) (written, covered sat.Formula) {
+	m := s.model
+	inner, _ := match.ParseArgPath(field) // The engine has validated the paths.
+	written, covered = sat.False, sat.False
+	for _, hide := range s.enforcedHiding(policy) {
+		named := m.Named(t, hide.Tool...)
+		for i := 0; i < len(hide.Fields) && named != sat.False; i++ {
+			if outer, _ := match.ParseArgPath(hide.Fields[i]); hidesAllOf(outer.Steps(), inner.Steps()) {
+				written, covered = m.Or(written, m.And(named, sat.Const(hide.Fields[i] == field))), m.Or(covered, named)
+			}
+		}
+	}
+	return written, covered
 }
 
 // actionOn returns the action on a finding of one detector, or on a [detect.SecretMember].
@@ -47,6 +88,8 @@ func actionOn(layer lang.Output, detector detect.Set) lang.OutputAction {
 	switch {
 	case detector&detect.PII != 0:
 		return cmp.Or(layer.PII, lang.Ignore)
+	case detector == detect.DestructiveShell:
+		return lang.Ignore
 	case detector&detect.Secret.WithMembers() == 0:
 		return cmp.Or(layer.Injection, lang.Flag)
 	case layer.Secrets != lang.Auto:

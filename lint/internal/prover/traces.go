@@ -20,9 +20,11 @@ const MaxTraceCalls = 10_000
 
 // trace is a series of calls that ends with a candidate's call.
 type trace struct {
-	before []lang.Step
-	last   lang.Call
-	wait   lang.Duration // before the last call
+	before      []lang.Step
+	last        lang.Call
+	wait        lang.Duration // before the last call
+	prompt      string
+	promptIsOld bool // it comes before the wait, and not again after it
 }
 
 // historyBuilder builds the earlier calls that trigger the sequences, rates and caps that a candidate needs.
@@ -65,6 +67,12 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 		// Also keep one trace as it is: its calls may be enough to trigger h.
 		traces = append(next[:min(len(next), maxTraces)], traces[0])
 	}
+	for i := len(traces) - 1; i >= 0; i-- {
+		var ok bool
+		if traces[i], ok = b.withVouchers(traces[i]); !ok {
+			traces = slices.Delete(traces, i, i+1)
+		}
+	}
 	return func(yield func([]lang.Step) bool) {
 		left := 3 * MaxTraceCalls
 		for _, vary := range b.variations() {
@@ -82,9 +90,22 @@ func (c *Candidate) Traces(earlier *EarlierCalls) iter.Seq[[]lang.Step] {
 	}
 }
 
-// steps returns the trace's calls. If one of them needs a time, all but the last are made then, and the last after the
-// wait.
+// steps returns the trace's calls, with its prompt.
 func (tr trace) steps() []lang.Step {
+	if tr.promptIsOld && len(tr.before) == 0 { // a prompt needs a call beside it
+		tr = tr.withEarlier(tr.last, 1)
+	}
+	steps := tr.timedSteps()
+	steps[0].Prompt = tr.prompt
+	if last := len(steps) - 1; !tr.promptIsOld && (tr.wait > 0 || steps[last].Call.Run != steps[0].Call.Run) {
+		steps[last].Prompt = tr.prompt
+	}
+	return steps
+}
+
+// timedSteps returns the trace's calls. If one of them needs a time, all but the last are made then, and the last after the
+// wait.
+func (tr trace) timedSteps() []lang.Step {
 	steps, at := slices.Clone(tr.before), tr.last.At
 	for _, step := range steps {
 		at = cmp.Or(at, step.Call.At)

@@ -23,6 +23,8 @@ type Request struct {
 	// AllowsDestination lets a literal be satisfied by the destination, in place of an argument.
 	AllowsDestination bool
 	Where             Where
+	// Vouchers may make values trusted. A value gets one only if it cannot do without.
+	Vouchers []Voucher
 }
 
 // requirement is a constraint on the values of a source.
@@ -39,6 +41,7 @@ type slot struct {
 	otherCase   bool // its key differs from the clause's in letter case
 	constraints []constraint
 	value       *jsonval.Value
+	voucher     Voucher // nil unless the value is trusted
 }
 
 // builder fills slots greedily, and never backtracks.
@@ -84,6 +87,9 @@ func (th *Theory) Build(r Request) (call Call) {
 		if sl.path == nil {
 			call.Destination = sl.value.Text()
 		}
+		if sl.voucher != nil {
+			call.Vouched = append(call.Vouched, Vouched{sl.voucher, sl.value})
+		}
 	}
 	return call
 }
@@ -97,7 +103,7 @@ func (b *builder) addLiteral(a *atom, value bool) {
 	if w := a.whole; w != nil {
 		c := w.constraint()
 		c.want = c.want == value
-		c.where = b.Where
+		c.where, c.orTrusted = b.Where, w.untrusted
 		if w.ignoresFolders {
 			c.where = b.Where.withoutFolders()
 		}
@@ -111,7 +117,8 @@ func (b *builder) addLiteral(a *atom, value bool) {
 		}
 		return
 	}
-	req := requirement{constraint{property: p.property, test: p.test, want: value, where: b.Where}, p.source, p.scope}
+	c := constraint{property: p.property, test: p.test, want: value, filter: p.filter, where: b.Where}
+	req := requirement{c, p.source, p.scope}
 	switch {
 	case p.opaque != "":
 	case value:
@@ -146,7 +153,7 @@ func (b *builder) satisfy(req requirement) {
 		if f.Value == nil || !req.source.selects(f.Path) {
 			continue
 		}
-		if req.property == exists || req.metBy(f.Path.Key(), f.Value) {
+		if req.metBy(f.Path.Key(), f.Value) {
 			return
 		}
 	}
@@ -177,9 +184,10 @@ func (sl *slot) inScope(in scope) bool { return !sl.otherCase || in > scopeExact
 // constraints, it returns false and changes nothing.
 func (b *builder) assign(sl *slot, c constraint) bool {
 	constraints := append(slices.Clip(sl.constraints), c)
-	v := sl.value
+	v, voucher := sl.value, sl.voucher
+	c.voucher = voucher
 	if v == nil || !c.metBy(sl.path.Key(), v) {
-		v = b.chooseValue(sl, slices.Concat(constraints, b.universalAt(sl)))
+		v, voucher = b.chooseVouched(sl, slices.Concat(constraints, b.universalAt(sl)))
 	}
 	if v == nil {
 		return false
@@ -187,7 +195,7 @@ func (b *builder) assign(sl *slot, c constraint) bool {
 	if sl.value == nil {
 		b.slots = append(b.slots, sl)
 	}
-	sl.value, sl.constraints = v, constraints
+	sl.value, sl.voucher, sl.constraints = v, voucher, constraints
 	return true
 }
 
@@ -233,7 +241,7 @@ func (b *builder) repair(v *jsonval.Value, path schema.Path) (changed bool) {
 		return false
 	}
 	// If no value meets the constraints, leave the member out. If the value is an element of a list, make the list empty.
-	sl.value = b.chooseValue(sl, constraints)
+	sl.value, sl.voucher = b.chooseVouched(sl, constraints)
 	if sl.value == nil && path[len(path)-1].Elem {
 		sl.path, sl.value = path[:len(path)-1], jsonval.NewArray()
 	}

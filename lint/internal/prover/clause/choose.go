@@ -20,6 +20,10 @@ const maxCandidates = 600
 // metBy asks the engine's matcher whether the value v, stored under key, meets the constraint.
 func (c constraint) metBy(key string, v *jsonval.Value) bool {
 	switch {
+	case !c.filter.selects(c.voucher, v):
+		return !c.want
+	case !c.orTrusted.selects(c.voucher, v):
+		return c.wantsPass()
 	case c.property == exists || c.property == wrongCase:
 		return c.want
 	case c.skipUnreadable && !c.test.mayPassAndFail() &&
@@ -46,7 +50,9 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	if sl.path == nil {
 		node, key = schema.New(nil).At(schema.Keys("url")), "url"
 	}
-	forbidsAnyValue := func(c constraint) bool { return c.property == exists && !c.want }
+	forbidsAnyValue := func(c constraint) bool {
+		return c.property == exists && !c.want && (c.filter.trust == nil || c.voucher == nil && !c.filter.trusted)
+	}
 	if b.MustBeValid && !node.Satisfiable() || slices.ContainsFunc(constraints, forbidsAnyValue) {
 		return nil
 	}
@@ -100,7 +106,8 @@ func (b *builder) lineProblem(key string, constraints []constraint) string {
 		parts = append(parts, fmt.Sprintf("%p %s", b.Schema, key))
 	}
 	for _, c := range constraints {
-		parts = append(parts, fmt.Sprintf("%p %d %t %t %t", c.test, c.property, c.want, c.skipUnreadable, c.where == b.Where))
+		parts = append(parts, fmt.Sprintf("%p %d %t %t %t %v %v %p",
+			c.test, c.property, c.want, c.skipUnreadable, c.where == b.Where, c.filter.key(), c.orTrusted.key(), c.voucher))
 	}
 	slices.Sort(parts)
 	return strings.Join(slices.Compact(parts), "\n")
@@ -134,6 +141,12 @@ func candidateValues(node *schema.Node, constraints []constraint, where Where) i
 	}
 	var samples []*jsonval.Value
 	stages := []func() []*jsonval.Value{
+		func() []*jsonval.Value {
+			if len(constraints) == 0 || constraints[0].voucher == nil {
+				return nil
+			}
+			return knownValues
+		},
 		func() []*jsonval.Value { return node.Samples()[:min(len(node.Samples()), 1)] },
 		func() []*jsonval.Value {
 			samples = append(where.filledSamples(toPass), samplesOf(toPass, toFail)...)

@@ -2,6 +2,7 @@ package clause
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -20,6 +21,29 @@ type condition struct {
 	shape          *toolschema.Shape
 	text           string
 	ignoresFolders bool
+	trust          testTrust
+}
+
+// A testTrust has the values of those with a lower number, and more.
+type testTrust int
+
+var trusts = [...]*testTrust{new(testTrust(0)), new(testTrust(1))}
+
+func (a *testTrust) Within(other Trust) bool { return *a <= *other.(*testTrust) }
+
+// randomAnswers trusts some of the values that a call may have, for each of the trusts.
+func randomAnswers(s *arbitrary.Source) (answers [len(trusts)]*lang.Trusted) {
+	values := map[lang.TrustValue]bool{}
+	for i := range answers {
+		values = maps.Clone(values)
+		for _, v := range s.TrustedValues() {
+			for _, vouched := range match.Vouched(v) {
+				values[vouched] = true
+			}
+		}
+		answers[i] = &lang.Trusted{By: map[string]map[lang.TrustValue]bool{"": values}}
+	}
+	return answers
 }
 
 func randomCondition(
@@ -29,26 +53,29 @@ func randomCondition(
 	var c lang.Conditions
 	permission := s.Chance(2)
 	s.AddCondition(&c, permission)
+	trust := arbitrary.Pick(s, trusts[:]...)
 	if c.Egress != nil {
+		trusting := Trusting{trust, permission == s.Chance(4)}
 		real, _ := match.NewEgress(*c.Egress, lists, permission)
-		f, err := theory.Egress(*c.Egress, lists, permission, pair)
+		real.UseTrustOf("", trusting.InRestriction)
+		f, err := theory.Egress(*c.Egress, lists, permission, pair, trusting)
 		if err != nil {
 			t.Fatal(err)
 		}
 		text := fmt.Sprintf("permission=%v %+v %v", permission, *c.Egress, lists)
-		return condition{formula: f, matches: real.Matches, text: text}
+		return condition{formula: f, matches: real.Matches, text: text, trust: *trust}
 	}
 	real, _ := match.NewClause(c.Args[0], permission)
 	formulaOf, ignoresFolders := theory.Clause, s.Chance(6)
 	if ignoresFolders {
 		formulaOf = theory.ClauseWithoutFolders
 	}
-	f, err := formulaOf(c.Args[0], permission, pair)
+	f, err := formulaOf(c.Args[0], permission, pair, trust)
 	if err != nil {
 		t.Fatal(err)
 	}
 	text := fmt.Sprintf("permission=%v ignoresFolders=%v %+v", permission, ignoresFolders, c.Args[0])
-	return condition{formula: f, matches: real.Matches, text: text, ignoresFolders: ignoresFolders}
+	return condition{formula: f, matches: real.Matches, text: text, ignoresFolders: ignoresFolders, trust: *trust}
 }
 
 func refuted(theory *Theory, goal sat.Formula, shape *toolschema.Shape, tool ToolTraits) bool {
@@ -95,6 +122,14 @@ func TestARealCommandIsNeverRefuted(t *testing.T) {
 	})
 }
 
+func TestARealTrustedValueIsNeverRefuted(t *testing.T) {
+	checkSoundness(t, arbitrary.Seeds(100), func(seed uint64) *arbitrary.Source {
+		s := arbitrary.New(seed)
+		s.KeepToTrust()
+		return s
+	})
+}
+
 func TestRealSQLIsNeverRefuted(t *testing.T) {
 	checkSoundness(t, arbitrary.Seeds(60), func(seed uint64) *arbitrary.Source {
 		s := arbitrary.New(seed)
@@ -115,7 +150,7 @@ func TestAStringOfJSONCanFailAPermissionAndMatchNoRestriction(t *testing.T) {
 	}{{lang.OpContains, "a", true, false}, {lang.OpContains, "a", false, true}, {lang.OpDetect, "email", true, true}} {
 		clause := lang.Clause{Arg: []string{"$..*"}, Op: c.op, Values: stringValues(c.operand), Not: c.not}
 		real, _ := match.NewClause(clause, c.permission)
-		f, err := theory.Clause(clause, c.permission, nil)
+		f, err := theory.Clause(clause, c.permission, nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -145,7 +180,7 @@ func TestAnArgumentMayLackTheKindOfItsName(t *testing.T) {
 		} {
 			clause.Op, clause.Values = c.op, stringValues(c.operand)
 			real, _ := match.NewClause(clause, permission)
-			f, err := theory.Clause(clause, permission, nil)
+			f, err := theory.Clause(clause, permission, nil, nil)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -175,7 +210,7 @@ func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
 	withoutRow(t, lang.OpGlob)
 	theory := NewTheory(sat.NewGraph())
 	glob := func(pattern string) sat.Formula {
-		f, err := theory.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: stringValues(pattern)}, true, nil)
+		f, err := theory.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: stringValues(pattern)}, true, nil, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -217,7 +252,7 @@ func checkSoundness(t *testing.T, seeds uint64, newSource func(seed uint64) *arb
 				s.ToAgentsTool(&call)
 			}
 			traits := ToolTraits{WhereOf(&call).RunsInCwd, slices.Contains(match.SearchTools(), call.Tool)}
-			facts := make([]sat.Formula, len(all))
+			facts, answers := make([]sat.Formula, len(all)), randomAnswers(s)
 			for i, c := range all {
 				subject := &match.ParsedCall{
 					Args: call.Args, Inputs: call.Inputs, Destination: call.Destination, Shape: c.shape,
@@ -227,6 +262,7 @@ func checkSoundness(t *testing.T, seeds uint64, newSource func(seed uint64) *arb
 				if !c.ignoresFolders {
 					subject.SetContext(&call)
 				}
+				subject.Trusted = answers[c.trust]
 				facts[i] = c.formula.Is(c.matches(subject))
 			}
 			goal := theory.graph.And(facts...)
@@ -241,7 +277,8 @@ func checkSoundness(t *testing.T, seeds uint64, newSource func(seed uint64) *arb
 				if !refuted(theory, theory.graph.And(facts...), shapes[0], traits) {
 					facts[i] = fact
 					c := all[i]
-					core = append(core, fmt.Sprintf("%v: %s (declared %v)", fact == c.formula, c.text, c.shape.Names()))
+					core = append(core, fmt.Sprintf("%v: %s (declared %v, trusted %v)",
+						fact == c.formula, c.text, c.shape.Names(), answers[c.trust].By))
 				}
 			}
 			t.Errorf("seed %d: %s %s, inputs %s, destination %q, in %+v, is thought impossible:\n%s",

@@ -18,11 +18,16 @@ type constraint struct {
 	literal  sat.Formula // the literal that it comes from
 	// skipUnreadable lets a value that cannot be read meet the constraint.
 	skipUnreadable bool
-	where          Where // set only for building a call
+	filter         filter // selects the values that it is about
+
+	// These are set only for building a call.
+	where     Where
+	voucher   Voucher
+	orTrusted filter // of a [wholeClause]: a value that it does not select passes the test
 }
 
 func (a *atom) constraint(want bool) constraint {
-	return constraint{property: a.property, test: a.test, want: want, literal: a.formula.Is(want)}
+	return constraint{property: a.property, test: a.test, want: want, literal: a.formula.Is(want), filter: a.filter}
 }
 
 // split returns the atoms of the positive literals and of the negated ones. It ignores atoms that are not about
@@ -77,7 +82,7 @@ func (th *Theory) Conflict(
 		if shapeKnown && in == scopeAll && src.allDeclared(own) && (!tool.Searches || src.kind != lang.KindPath) {
 			in = scopeDeclared
 		}
-		constraints, key := []constraint{a.constraint(true)}, predicate{source: src, scope: in}
+		constraints, key := []constraint{a.constraint(true)}, predicate{source: src, scope: in, filter: a.filter}
 		// A long list of permissions asserts one mayFail atom for each rule. Few negated atoms are relevant to a mayFail
 		// atom, so the relevant ones are found once and cached.
 		if cached, ok := relevant[key]; ok && a.property == mayFail {
@@ -85,7 +90,7 @@ func (th *Theory) Conflict(
 		} else {
 			for _, b := range negated {
 				sameValues := b.source == src || b.scope == scopeAll && b.source == src.shared
-				if b.opaque == "" && in <= b.scope && sameValues {
+				if b.opaque == "" && in <= b.scope && sameValues && a.filter.within(b.filter) {
 					constraints = append(constraints, b.constraint(false))
 				}
 			}
@@ -173,7 +178,7 @@ func (a *atom) kindConstraints(constraints []constraint, negated []*atom, isExac
 	})
 	for _, b := range negated {
 		if i >= 0 && b.opaque == "" && b.source.kind == kind && !b.source.perSide && !b.source.links &&
-			(isExactForKind || b.scope > scopeExact) {
+			(isExactForKind || b.scope > scopeExact) && a.filter.within(b.filter) {
 			more = append(more, b.constraint(false))
 		}
 	}

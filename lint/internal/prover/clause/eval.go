@@ -18,6 +18,9 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 	if a.hint != nil {
 		p = *a.hint
 	}
+	if p.filter.trust != nil {
+		call = call.filtered(p.filter)
+	}
 	switch {
 	case a.only != nil:
 		_, found := a.only.Other(&match.ParsedCall{Args: call.Args, Inputs: call.Inputs})
@@ -25,10 +28,13 @@ func (th *Theory) Eval(f sat.Formula, call *Call) bool {
 	case a.whole != nil && a.whole.ignoresFolders:
 		parsed := call.Where.withoutFolders().parsed(call.Args)
 		parsed.SetTool(call.Tool)
-		parsed.Shape = a.whole.sources[0].shapeFor(call.Shape)
+		parsed.Shape, parsed.Trusted = a.whole.sources[0].shapeFor(call.Shape), call.answers(a.whole.untrusted.trust)
 		return a.whole.matches(parsed)
 	case a.whole != nil:
-		return a.whole.matches(call.parsed(a.whole.sources[0]))
+		parsed := call.parsed(a.whole.sources[0])
+		parsed.Trusted = call.answers(a.whole.untrusted.trust)
+		defer func() { parsed.Trusted = nil }()
+		return a.whole.matches(parsed)
 	case p.opaque != "":
 		return false
 	case p.source.destination && p.property == wrongCase:
@@ -58,6 +64,7 @@ type Call struct {
 	Destination string
 	Shape       *toolschema.Shape
 	Where       Where
+	Vouched     []Vouched
 
 	common match.ParsedCall // reused for every source whose perSide is false
 }

@@ -118,16 +118,16 @@ func (t *valueTest) resultHoldsAnywhere(prop property, result bool, v *jsonval.V
 }
 
 // ClauseWithoutFolders is like [Theory.Clause], for a gateway that ignores the call's folders.
-func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *ShapePair) (sat.Formula, error) {
-	withFolders, err := th.Clause(c, permission, pair)
+func (th *Theory) ClauseWithoutFolders(c lang.Clause, permission bool, pair *ShapePair, trust Trust) (sat.Formula, error) {
+	withFolders, err := th.Clause(c, permission, pair, trust)
 	if err != nil || !ReadsFolders(c) {
 		return withFolders, err
 	}
-	if permission && !c.Optional && passesNothingWithoutFolders(c) {
+	if permission && !c.Optional && !c.OrTrusted && passesNothingWithoutFolders(c) {
 		return sat.False, nil
 	}
 	written, err := json.Marshal(c)
-	a := th.wholeAtom(c, permission, pair, fmt.Sprintf("without folders %s %v %p", written, permission, pair.own()))
+	a := th.wholeAtom(c, permission, pair, trust, fmt.Sprintf("without folders %s %v %p", written, permission, pair.own()))
 	a.whole.ignoresFolders = true
 	switch gains, loses := EffectOfFolders(c, permission); {
 	case !loses:

@@ -18,7 +18,7 @@ func TestNoValueAndPersonIsRefuted(t *testing.T) {
 	for _, c := range clauses {
 		for _, permission := range []bool{true, false} {
 			real, _ := match.NewClause(c, permission)
-			f, err := theory.Clause(c, permission, nil)
+			f, err := theory.Clause(c, permission, nil, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

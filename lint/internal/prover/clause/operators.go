@@ -48,6 +48,7 @@ var operators = map[lang.Op]operator{
 	lang.OpRuns:        {operands: commandOperands, hasUnsafeValues: true, multiValued: true, expands: true, separator: "; "},
 	lang.OpTouches:     {operands: fileOperands, multiValued: true, expands: true, separator: "; "},
 	lang.OpDetect:      {operands: detectorOperands, multiValued: true, separator: " "},
+	lang.OpTrusted:     {operands: trustedOperands},
 	lang.OpSQL:         {operands: sqlOperands, separator: "; "},
 }
 

@@ -251,7 +251,8 @@ func (v *valueConstraints) refuteEach(eq *valueTest, constraints []constraint) (
 // alwaysViolatedBy reports whether a value violates the constraint, whatever its key and the rest of the call.
 func (c constraint) alwaysViolatedBy(v *jsonval.Value, mayRunInCwd bool) bool {
 	// An operator such as `runs` also reads the `args` beside the value, so the value alone does not decide the result.
-	if !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists ||
+	// And a filter may select only some of the addresses in it.
+	if c.filter.form == lang.TrustAddress || !c.property.isTestResult() || match.OperatorOf(c.test.op).ReadsWordLists ||
 		!c.test.resultHoldsAnywhere(c.property, !c.want, v, mayRunInCwd) {
 		return false
 	}

@@ -45,6 +45,11 @@ type sourceKey struct {
 
 // sourcesOf returns the sources of a clause. pair is nil unless the tool's schema differs between the sides.
 func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*source {
+	return th.sourcesUnder(nil, c, permission, pair)
+}
+
+// sourcesUnder is [Theory.sourcesOf] for a clause that may ask for trust.
+func (th *Theory) sourcesUnder(trust Trust, c lang.Clause, permission bool, pair *ShapePair) []*source {
 	// pairFor returns nil if the difference between the schemas does not affect this source.
 	pairFor := func(fixed schema.Path) *ShapePair {
 		if pair == nil || pair.differsInJSON() {
@@ -67,6 +72,9 @@ func (th *Theory) sourcesOf(c lang.Clause, permission bool, pair *ShapePair) []*
 		key := sourceKey{text: path.String(), links: c.Op == opLinks}
 		if steps := path.Steps(); !permission && len(steps) > 0 && steps[len(steps)-1].Kind == match.StepDeepAll {
 			key.skipGroup = skipGroupOf(c)
+			if c.OrTrusted && trust != nil { // a trusted value is never skipped
+				key.skipGroup += lang.Op(fmt.Sprintf(" %p", trust))
+			}
 		}
 		sources = append(sources, th.source(key, pairFor(fixedPathOf(path))))
 	}

@@ -99,8 +99,8 @@ func sqlSamples(toPass, toFail []constraint) (all []*jsonval.Value) {
 	}
 	dialect := dialects[0]
 	values := []string{""}
-	if len(dialects) > 1 {
-		values = append(values, ownExpressions[dialect])
+	for i := 0; i < len(dialects) && len(dialects) > 1; i++ {
+		values = append(values, ownExpressions[dialects[i]])
 	}
 	var statements []sqlParts
 	for _, function := range slices.Concat([]sqlscan.Name{{}}, distinctNames(functions, func(string) string { return "" })) {

@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
@@ -82,6 +83,7 @@ type predicate struct {
 	scope    scope
 	property property
 	test     *valueTest
+	filter   filter
 	// opaque, if set, makes this a predicate of unknown meaning. The text only tells it apart from others.
 	opaque string
 }
@@ -103,6 +105,7 @@ type wholeClause struct {
 	signature      string
 	sources        []*source
 	test           *valueTest
+	untrusted      filter // set if a trusted value passes too
 	permission     bool
 	not            bool
 	every          bool // all values must satisfy the clause, not just one
@@ -127,15 +130,21 @@ func (th *Theory) atom(p predicate) *atom {
 
 // someValue returns the formula "one of the sources has a value with the property".
 func (th *Theory) someValue(sources []*source, in scope, prop property, t *valueTest) sat.Formula {
+	return th.someFiltered(sources, in, prop, t, filter{})
+}
+
+// someFiltered is [Theory.someValue] for the values that a filter selects.
+func (th *Theory) someFiltered(sources []*source, in scope, prop property, t *valueTest, f filter) sat.Formula {
 	if prop == mayFail && t.complement != nil {
 		prop, t = mayPass, t.complement
 	}
 	if prop == mayFail && t.excepted != nil {
-		return th.graph.Or(th.someValue(sources, in, mayFail, t.unexcepted), th.someValue(sources, in, mayPass, t.excepted))
+		return th.graph.Or(
+			th.someFiltered(sources, in, mayFail, t.unexcepted, f), th.someFiltered(sources, in, mayPass, t.excepted, f))
 	}
 	var each []sat.Formula
 	for _, src := range sources {
-		p := predicate{source: src, scope: in, property: prop, test: t}
+		p := predicate{source: src, scope: in, property: prop, test: t, filter: f}
 		if src.destination && t.readsLinks() { // the call's destination is no text
 			p.test = th.hostTest(t.egress.To, t.egress.Except, false)
 		}
@@ -175,13 +184,16 @@ func sourcesKey(sources []*source) string {
 
 // Clause returns the formula for a clause. It fails if the engine would refuse the clause. pair is nil unless
 // the tool's schema differs between the sides.
-func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.Formula, error) {
+func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair, trust Trust) (sat.Formula, error) {
 	if _, err := match.NewClause(c, permission); err != nil {
 		return sat.False, err
 	}
-	sources := th.sourcesOf(c, permission, pair)
-	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, signature).formula }
-	if isOpaque(c.Op) || c.OrTrusted || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
+	if c.Op == lang.OpTrusted {
+		c.Not, c.Values = c.Not == c.Values[0].True(), []*jsonval.Value{jsonval.NewBool(true)}
+	}
+	sources := th.sourcesUnder(trust, c, permission, pair)
+	wholeAtom := func(signature string) sat.Formula { return th.wholeAtom(c, permission, pair, trust, signature).formula }
+	if isOpaque(c.Op) || (c.Expands || len(c.Except) > 0) && !operators[c.Op].expands {
 		written, err := json.Marshal(c)
 		return wholeAtom(fmt.Sprintf("%s %v %p", written, permission, pair.own())), err
 	}
@@ -192,7 +204,7 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 		}
 		return th.someValue(sources, scopeAll, exists, nil).Is(wanted), nil
 	}
-	t := th.testOf(c)
+	t := th.trustedTestOf(c, trust)
 	byDefault := th.restriction(sources, t, c.Not, c.Optional)
 	if permission {
 		byDefault = th.permission(sources, t, c.Not, c.Optional)
@@ -220,44 +232,48 @@ func (th *Theory) Clause(c lang.Clause, permission bool, pair *ShapePair) (sat.F
 }
 
 // wholeAtom returns the atom that stands for all of a valid clause.
-func (th *Theory) wholeAtom(c lang.Clause, permission bool, pair *ShapePair, signature string) *atom {
-	t := th.testOf(c)
+func (th *Theory) wholeAtom(c lang.Clause, permission bool, pair *ShapePair, trust Trust, signature string) *atom {
+	t := th.trustedTestOf(c, trust)
+	if t.untrusted.trust != nil {
+		signature += fmt.Sprintf(" %p %d", trust, t.untrusted.form)
+	}
 	compiled, _ := match.NewClause(c, permission)
-	a := th.atom(predicate{test: t, opaque: signature})
+	a := th.atom(predicate{test: t.valueTest, opaque: signature})
 	a.whole = &wholeClause{
-		signature: signature, sources: th.sourcesOf(c, permission, pair), test: t, permission: permission, not: c.Not,
-		every: c.Match == lang.All || c.Match == "" && permission, matches: compiled.Matches,
+		signature: signature, sources: th.sourcesOf(c, permission, pair), test: t.valueTest, untrusted: t.untrusted,
+		permission: permission, not: c.Not, every: c.Match == lang.All || c.Match == "" && permission,
+		matches: compiled.Matches,
 	}
 	return a
 }
 
-func (th *Theory) permission(sources []*source, t *valueTest, not, optional bool) sat.Formula {
+func (th *Theory) permission(sources []*source, t trustedTest, not, optional bool) sat.Formula {
 	refused := []sat.Formula{th.someValue(sources, scopeDeclared, wrongCase, nil)}
 	if !optional {
 		refused = append(refused, th.missing(sources))
 	}
 	if !not {
-		return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayFail, t))...).Not()
+		return th.graph.Or(append(refused, th.someOutcome(sources, scopeDeclared, mayFail, t))...).Not()
 	}
 	if operators[t.op].hasUnsafeValues {
-		refused = append(refused, th.someValue(sources, scopeDeclared, unsafeValue, th.unsafeTest(t)))
+		refused = append(refused, th.someFiltered(sources, scopeDeclared, unsafeValue, th.unsafeTest(t.valueTest), t.untrusted))
 	}
-	return th.graph.Or(append(refused, th.someValue(sources, scopeDeclared, mayPass, t))...).Not()
+	return th.graph.Or(append(refused, th.someOutcome(sources, scopeDeclared, mayPass, t))...).Not()
 }
 
-func (th *Theory) restriction(sources []*source, t *valueTest, not, optional bool) sat.Formula {
+func (th *Theory) restriction(sources []*source, t trustedTest, not, optional bool) sat.Formula {
 	switch {
 	case !not:
-		return th.someValue(sources, scopeAll, mayPass, t)
+		return th.someOutcome(sources, scopeAll, mayPass, t)
 	case optional:
-		return th.someValue(sources, scopeAll, mayFail, t)
+		return th.someOutcome(sources, scopeAll, mayFail, t)
 	}
-	return th.graph.Or(th.missing(sources), th.someValue(sources, scopeAll, mayFail, t))
+	return th.graph.Or(th.missing(sources), th.someOutcome(sources, scopeAll, mayFail, t))
 }
 
 // Egress returns the formula for an `egress` condition.
 func (th *Theory) Egress(
-	e lang.Egress, lists map[string][]string, permission bool, pair *ShapePair,
+	e lang.Egress, lists map[string][]string, permission bool, pair *ShapePair, trusting Trusting,
 ) (sat.Formula, error) {
 	if _, err := match.NewEgress(e, lists, permission); err != nil {
 		return sat.False, err
@@ -272,15 +288,17 @@ func (th *Theory) Egress(
 	sources := th.sourcesOf(selects, permission, pair)
 	sources = append([]*source{th.source(sourceKey{destination: true}, nil)}, sources...)
 	to, except := expandLists(e.To, lists), expandLists(e.Except, lists)
-	if e.OrTrusted {
-		return th.atom(predicate{opaque: fmt.Sprintf("%v %q %q %v %p", e, to, except, permission, pair.own())}).formula, nil
+	t := trustedTest{valueTest: th.hostTest(to, except, e.Links), passes: !trusting.InRestriction}
+	if e.OrTrusted && trusting.Trust != nil {
+		t.untrusted = filter{trust: trusting.Trust, form: lang.TrustURL}
 	}
 	if !permission {
-		return th.restriction(sources, th.hostTest(to, except, e.Links), false, true), nil
+		return th.restriction(sources, t, false, true), nil
 	}
-	f := th.permission(sources, th.hostTest(to, nil, e.Links), false, e.Optional)
+	t.valueTest = th.hostTest(to, nil, e.Links)
+	f := th.permission(sources, t, false, e.Optional)
 	if len(except) > 0 {
-		f = th.graph.And(f, th.someValue(sources, scopeDeclared, mayPass, th.hostTest(except, nil, e.Links)).Not())
+		f = th.graph.And(f, th.someFiltered(sources, scopeDeclared, mayPass, th.hostTest(except, nil, e.Links), t.untrusted).Not())
 	}
 	return f, nil
 }
