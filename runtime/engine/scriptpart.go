@@ -105,6 +105,8 @@ func (ev *evaluation) whatCouldRefuse(d *partialDecision, filter ruleFilter) str
 		return lang.RulePins
 	case e.protection != nil:
 		return lang.RuleOwnFiles
+	case ev.mustKnowArguments():
+		return "trust"
 	}
 	for _, s := range e.skills.entries {
 		if isAnyTool && s.item.mode != lang.SkillAllow {

@@ -113,8 +113,11 @@ func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust,
 		}
 		t.views[i].bases = append(t.views[i].bases, base)
 	}
-	for _, s := range t.views[0].sources {
-		t.rememberBy, t.disputed = max(t.rememberBy, minSentRetention+s.within), slices.Concat(t.disputed, s.disputed)
+	for _, entry := range source.Trust {
+		if !entry.Prompt {
+			t.rememberBy = max(t.rememberBy, minSentRetention+time.Duration(entry.Within))
+			t.disputed = slices.Concat(t.disputed, policies[entry.From].Written.DisputedTools)
+		}
 	}
 	return t, nil
 }
@@ -130,7 +133,10 @@ func newTrustView(name string, entries []lang.TrustSource, policies map[string]l
 		}
 		s := trustSource{
 			tool: match.NewToolGlobs(entry.Tool), exceptTool: match.NewToolGlobs(entry.ExceptTool), readOnly: entry.ReadOnly,
-			disputed: policies[cmp.Or(entry.From, name)].Written.DisputedTools, within: time.Duration(entry.Within),
+			within: time.Duration(entry.Within),
+		}
+		if s.readOnly != nil {
+			s.disputed = policies[cmp.Or(entry.From, name)].Written.DisputedTools
 		}
 		for _, field := range entry.Fields {
 			path, err := match.ParseArgPath(field)
@@ -141,7 +147,10 @@ func newTrustView(name string, entries []lang.TrustSource, policies map[string]l
 		}
 		view.sources = append(view.sources, s)
 	}
-	id, err := hashOf(entries)
+	id, err := hashOf(struct {
+		Entries  []lang.TrustSource
+		Disputed [][]string
+	}{entries, mapSlice(view.sources, func(s trustSource) []string { return s.disputed })})
 	view.id = string(id[:])
 	return view, err
 }

@@ -70,10 +70,16 @@ func (e *Engine) TrustQuestions(call lang.Call) (values []lang.TrustValue) {
 	return values
 }
 
-// allReadings returns the call, the calls in it if it is a script, and each of those under other names and converted.
+// allReadings returns the call, or its parts if it is a script, and each of those under other names and converted.
 func (e *Engine) allReadings(call lang.Call) (readings []lang.Call) {
-	inner, _ := e.sources(&call)
-	for _, reading := range slices.Concat([]lang.Call{call}, e.otherReadings(&call), inner) {
+	parts := []lang.Call{call}
+	if script := e.Split(call); script != nil {
+		parts = script.Calls
+	}
+	for _, part := range parts {
+		parts = append(parts, e.otherReadings(&part)...)
+	}
+	for _, reading := range parts {
 		readings = append(readings, reading)
 		if pin := e.pinOf(&reading); pin != nil && pin.coerces {
 			if reading.Args = pin.convert(reading.Args); reading.Args != nil {

@@ -46,33 +46,39 @@ func (e *Engine) SentRecords(call lang.Call, store TrustStore) ([]TrustRecord, e
 	return distinct(records), err
 }
 
-// written returns all that the call may give to a tool that is not read-only.
+// written returns all that the call may give to a tool that is not read-only. It includes the answers in a follow-up request
+// to any tool, since the result that repeats them may come only after a further request.
 func (e *Engine) written(t *policyTrust, call lang.Call) (values []*jsonval.Value) {
-	inner, areKnown := e.sources(&call)
-	readings := slices.Concat(inner, e.otherReadings(&call))
-	if !isFromCodex(&call) || !isScript(&call) || !areKnown {
-		readings = append(readings, call)
-	}
-	for _, reading := range readings {
-		if e.isReadOnly(&reading) && !slices.Contains(t.disputed, reading.Tool) || isWait(&reading) {
-			continue
-		}
-		args := reading.Args
-		if reading.Part.Doubt != "" { // the script computes them from its own text
-			args = call.Args
-		}
-		if !slices.Contains(values, args) {
-			values = append(values, args)
+	add := func(v *jsonval.Value) {
+		if v != nil && !slices.Contains(values, v) {
+			values = append(values, v)
 		}
 	}
-	if values != nil && call.Destination != "" {
-		values = append(values, jsonval.NewString(call.Destination))
+	for _, reading := range e.allReadings(call) {
+		switch {
+		case t.isReadOnly(e, &reading), isWait(&reading):
+		case reading.Part.Doubt != "": // It passes only in shadow mode. The script's text is the best guess.
+			add(call.Args)
+		case reading.Part.Role != lang.WholeScript:
+			add(reading.Args)
+			if reading.Destination != "" {
+				add(jsonval.NewString(reading.Destination))
+			}
+		}
 	}
-	// Inputs count for a read-only tool too: they may come in many requests, and its result is compared only with the last.
-	if values != nil || call.Inputs != nil {
-		values = append(values, call.Inputs)
-	}
+	add(call.Inputs)
 	return values
+}
+
+// isReadOnly reports whether the call's tool is read-only for the policy and for all its bases.
+func (t *policyTrust) isReadOnly(e *Engine, call *lang.Call) bool {
+	return e.isReadOnly(call) && !slices.Contains(t.disputed, call.Tool)
+}
+
+// mustKnowArguments reports whether the call may not run with arguments that are unknown, since they must be remembered.
+func (ev *evaluation) mustKnowArguments() bool {
+	t := ev.policy.trust
+	return t != nil && t.rememberBy > 0 && !t.isReadOnly(ev.engine, &ev.call)
 }
 
 // excuses returns a record for each trusted value that is sent. For a value that has such a record and is trusted no
@@ -105,13 +111,9 @@ func (k trustKeys) excuses(t *policyTrust, sent *echo.Sent, store TrustStore, ca
 		}
 	}
 	// A prompt vouches even for a value that was sent before, but only in its run. That value remains an echo.
-	keys = nil
+	found, err = lookUp(store, k.echoKeys(prompted), call.At)
 	for _, c := range prompted {
-		keys = append(keys, k.echoKeys(c.view, c.value, c.signs)...)
-	}
-	found, err = lookUp(store, keys, call.At)
-	for _, c := range prompted {
-		if err == nil && !k.isEcho(found, c.view, c.value, c.signs) {
+		if err == nil && !k.isEcho(found, c) {
 			records = append(records, TrustRecord{Key: k.sentTrusted(c.view, c.value)})
 		}
 	}
@@ -140,16 +142,20 @@ func pairs(views []*trustView, values map[lang.TrustValue]bool) iter.Seq2[*trust
 }
 
 // echoKeys returns the keys that [trustKeys.isEcho] reads.
-func (k trustKeys) echoKeys(view *trustView, v lang.TrustValue, signs [][]echo.Token) []Key {
-	keys := []Key{k.sentTrusted(view, v), k.sentLater(view, v), k.sentLaterOverflow()}
-	for _, token := range slices.Concat(signs...) {
-		keys = append(keys, k.sent(token), k.sentOverflow(token.Class))
+func (k trustKeys) echoKeys(candidates []vouching) (keys []Key) {
+	for _, c := range candidates {
+		keys = append(keys, k.sentTrusted(c.view, c.value), k.sentLater(c.view, c.value), k.sentLaterOverflow())
+		for _, token := range slices.Concat(c.signs...) {
+			keys = append(keys, k.sent(token), k.sentOverflow(token.Class))
+		}
 	}
 	return keys
 }
 
 // isEcho reports whether the subject may have sent a value while it was untrusted.
-func (k trustKeys) isEcho(found map[Key]bool, view *trustView, v lang.TrustValue, signs [][]echo.Token) bool {
-	isExcused := found[k.sentTrusted(view, v)] && !found[k.sentLater(view, v)] && !found[k.sentLaterOverflow()]
-	return !isExcused && hasSign(signs, func(t echo.Token) bool { return found[k.sent(t)] || found[k.sentOverflow(t.Class)] })
+func (k trustKeys) isEcho(found map[Key]bool, c vouching) bool {
+	if found[k.sentTrusted(c.view, c.value)] && !found[k.sentLater(c.view, c.value)] && !found[k.sentLaterOverflow()] {
+		return false
+	}
+	return hasSign(c.signs, func(t echo.Token) bool { return found[k.sent(t)] || found[k.sentOverflow(t.Class)] })
 }

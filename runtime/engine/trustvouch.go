@@ -54,6 +54,7 @@ func distinct(records []TrustRecord) []TrustRecord {
 // vouching is a value that a result's field would make trusted, unless it is an echo.
 type vouching struct {
 	view   *trustView
+	field  string // as it is written
 	value  lang.TrustValue
 	within time.Duration
 	signs  [][]echo.Token
@@ -62,43 +63,55 @@ type vouching struct {
 // ResultRecords returns the records that make the fields of a call's result trusted. The inspection is that of the result,
 // with the Value that is delivered: a JSON-RPC response, a tool's result, or what a hook or a model is given. The call must
 // have its arguments, and call.At is when trust begins. Do not call it for other messages, such as progress.
-func (e *Engine) ResultRecords(call lang.Call, in Inspection, store TrustStore) (records []TrustRecord, err error) {
-	t := e.trustOf(&call)
-	if t == nil || in.Value == nil || in.Outcome == lang.Blocked || in.Would == lang.Blocked {
-		return nil, nil
-	}
-	candidates := e.vouchings(t, &call, in.Value)
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	own := echo.Scan(call.Args, call.Inputs)
-	candidates = slices.DeleteFunc(candidates, func(c vouching) bool { return hasSign(c.signs, own.Has) })
-	k := trustKeysOf(&call)
-	var keys []Key
-	for _, c := range candidates {
-		keys = append(keys, k.echoKeys(c.view, c.value, c.signs)...)
-	}
-	found, err := lookUp(store, keys, call.At)
-	if err != nil {
-		return nil, err
-	}
-	for _, c := range candidates {
-		if !k.isEcho(found, c.view, c.value, c.signs) {
-			records = append(records, TrustRecord{Key: k.result(c.view, c.value), Expires: call.At.Add(c.within)})
-		}
-	}
-	return distinct(records), nil
+func (e *Engine) ResultRecords(call lang.Call, in Inspection, store TrustStore) ([]TrustRecord, error) {
+	vouched, err := e.Vouch(call, in, store)
+	return vouched.Records, err
 }
 
-func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Value) (all []vouching) {
-	if !e.hasToolResult(call) {
+// Vouched is what a result vouches for.
+type Vouched struct {
+	Records []TrustRecord
+	// Values has the fields that are now trusted, and Echoes those that the subject may have sent itself. A field that is an
+	// echo only in part, or only for a base, is in both.
+	Values, Echoes []string
+}
+
+// Vouch is like [Engine.ResultRecords], and also explains them.
+func (e *Engine) Vouch(call lang.Call, in Inspection, store TrustStore) (v Vouched, err error) {
+	t := e.trustOf(&call)
+	if t == nil || in.Value == nil || in.Outcome == lang.Blocked || in.Would == lang.Blocked {
+		return v, nil
+	}
+	candidates := e.vouchings(t, call, in.Value)
+	if len(candidates) == 0 {
+		return v, nil
+	}
+	k := trustKeysOf(&call)
+	found, err := lookUp(store, k.echoKeys(candidates), call.At)
+	if err != nil {
+		return v, err
+	}
+	own := echo.Scan(call.Args, call.Inputs, jsonval.NewString(call.Destination))
+	for _, c := range candidates {
+		if hasSign(c.signs, own.Has) || k.isEcho(found, c) {
+			v.Echoes = append(v.Echoes, c.field)
+			continue
+		}
+		v.Values = append(v.Values, c.field)
+		v.Records = append(v.Records, TrustRecord{Key: k.result(c.view, c.value), Expires: call.At.Add(c.within)})
+	}
+	return Vouched{distinct(v.Records), sortedSet(v.Values), sortedSet(v.Echoes)}, nil
+}
+
+func (e *Engine) vouchings(t *policyTrust, call lang.Call, result *jsonval.Value) (all []vouching) {
+	if !hasToolResult(&call) {
 		return nil
 	}
 	var documents []*jsonval.Value
 	for _, view := range t.views {
 		room := maxVouched
 		for _, s := range view.sources {
-			if !e.isSource(&s, call) {
+			if !e.isSource(&s, &call) {
 				continue
 			}
 			if documents == nil {
@@ -108,7 +121,7 @@ func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Valu
 				room--
 				values := match.Vouched(field)
 				for i, signs := range signsOfField(values) {
-					all = append(all, vouching{view, values[i], s.within, signs})
+					all = append(all, vouching{view, field.Literal(), values[i], s.within, signs})
 				}
 			}
 		}
@@ -120,20 +133,15 @@ func (e *Engine) vouchings(t *policyTrust, call *lang.Call, result *jsonval.Valu
 func (e *Engine) MayVouch(call lang.Call) bool {
 	t := e.trustOf(&call)
 	isSource := func(s trustSource) bool { return e.isSource(&s, &call) }
-	return t != nil && slices.ContainsFunc(t.views, func(v *trustView) bool { return slices.ContainsFunc(v.sources, isSource) }) &&
-		e.hasToolResult(&call)
+	hasSource := func(v *trustView) bool { return slices.ContainsFunc(v.sources, isSource) }
+	return t != nil && hasToolResult(&call) && slices.ContainsFunc(t.views, hasSource)
 }
 
-// hasToolResult is false for a script, which prints the model's own text, and for other methods than tools/call.
-func (e *Engine) hasToolResult(call *lang.Call) bool {
-	inner, areKnown := e.sources(call)
-	return len(inner) == 0 && areKnown && !isScript(call) && call.Part.Role == lang.NotSplit &&
-		lang.MethodOf(call) == lang.ToolsCall
-}
-
-func isScript(call *lang.Call) bool {
-	_, ok := scriptSource(call)
-	return ok
+// hasToolResult is false for other methods than tools/call, and for what may be a script, which prints the model's own text.
+// The relay does not always know the arguments of the call that a result answers.
+func hasToolResult(call *lang.Call) bool {
+	mayBe := func(tool, arg string) bool { return call.Tool == tool && (call.Args.Len() == 0 || call.Args.Get(arg) != nil) }
+	return !mayBe(lang.ScriptTool, "input") && !mayBe(lang.WaitTool, "cell_id") && lang.MethodOf(call) == lang.ToolsCall
 }
 
 // isSource reports whether an entry is for the call's tool, whichever that is if its name is ambiguous.

@@ -61,7 +61,8 @@ type Result struct {
 	// Passed says that the call went through, at once or on approval.
 	Passed bool
 	// Output is set if the call went through and the step has a result.
-	Output *engine.Inspection
+	Output  *engine.Inspection
+	Vouched engine.Vouched
 }
 
 // Step advances the clock by the step's wait. If the step has a call, it then decides that call once, and counts it. A
@@ -113,8 +114,8 @@ func (s *Session) Step(step lang.Step) Result {
 			s.history.Add(m.FlagIncrements(), s.now)
 		}
 		s.history.Add(s.engine.RedactionIncrements(call, output), s.now)
-		vouched, _ := s.engine.ResultRecords(call, output, &s.trust)
-		s.addTrust(&call, vouched)
+		r.Vouched, _ = s.engine.Vouch(call, output, &s.trust)
+		s.addTrust(&call, r.Vouched.Records)
 	}
 	return r
 }

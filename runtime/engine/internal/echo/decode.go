@@ -13,19 +13,13 @@ import (
 	"github.com/mcpfw/mcpfw/lang/match"
 )
 
-// The bounds of decoding. A text with more layers than maxLayers is read only so far, since no server undoes more. Past
-// the bounds on bytes, anything may have been sent.
-const (
-	maxLayers           = 4
-	minDecodedBytes     = 1 << 20
-	decodedBytesPerByte = 24
-)
+// maxLayers is how many layers of encoding are undone. No server undoes more.
+const maxLayers = 4
 
 var (
 	backslashEscape = lazyregexp.New(`(?:\\u[[:xdigit:]]{4})+|\\x[[:xdigit:]]{2}|\\[^ux]`)
 	percentEscape   = lazyregexp.New(`%[[:xdigit:]]{2}`)
 	mailEscape      = lazyregexp.New(`=[0-9A-F]{2}`) // quoted-printable
-	wrappedBase64   = lazyregexp.New(`(?m)(?:^[\w+/-]{40,}\r?\n)+[\w+/-]+`)
 )
 
 // lineDecoders has each encoding that replaces characters in place, under the character that starts its escapes.
@@ -51,9 +45,7 @@ func (s *Sent) decode(text string, layers int) {
 	}
 	if strings.ContainsAny(text, "\t\r\n") {
 		again(text, strings.ReplaceAll(strings.ReplaceAll(text, "=\r\n", ""), "=\n", ""))
-		for _, block := range wrappedBase64().FindAllString(text, -1) {
-			s.base64(withoutSpace(block), layers)
-		}
+		s.wrappedBase64(text, layers)
 		if bare := strings.TrimSpace(text); len(bare) <= match.MaxTrustedBytes && !strings.Contains(bare, " ") {
 			again(text, withoutSpace(text)) // as browsers read a URL
 		}
@@ -66,7 +58,7 @@ func (s *Sent) decode(text string, layers int) {
 		}
 	}
 	const shortestInText = 8
-	for _, run := range runs(text, "+/-_") {
+	for run := range runs(text, "+/-_") {
 		if len(run) >= shortestInText || len(text) <= shortestInText {
 			s.base64(run, layers)
 		}
@@ -80,32 +72,77 @@ func (s *Sent) decodedText(text string, layers int) {
 	if before, seen := s.decoded[text]; seen && before <= layers {
 		return
 	}
-	if s.budget -= len(text) + entryBytes; s.budget < 0 {
-		s.LacksMentions = true
-		for class := range s.Overflows {
-			s.Overflows[class] = true
-		}
-		return
+	if s.budget >= 0 {
+		s.decoded[text] = layers
+		s.text(text, layers)
 	}
-	s.decoded[text] = layers
-	s.text(text, layers)
 }
-
-// entryBytes is what it costs to remember a decoded text.
-const entryBytes = 32
 
 var toStandardBase64 = strings.NewReplacer("-", "+", "_", "/")
 
-// base64 scans the text in a run of base64, which may start after any prefix and have other bytes around it.
-func (s *Sent) base64(run string, layers int) {
-	const shortestAmongBytes = 7
-	run = toStandardBase64.Replace(run)
-	for offset := range min(4, len(run)) {
-		data, _ := base64.RawStdEncoding.AppendDecode(nil, []byte(run[offset:])) // what precedes an error counts
-		for text := range strings.FieldsFuncSeq(string(data), isNotText) {
-			if offset == 0 && len(text) == len(data) || len(text) >= shortestAmongBytes {
-				s.decodedText(text, layers+1)
+func isBase64(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return r > unicode.MaxASCII || !isWordRune(r) && !strings.ContainsRune("+/-_=\r\n", r)
+	})
+}
+
+// decodeBase64 returns what precedes any error.
+func decodeBase64(text string) string {
+	data, _ := base64.RawStdEncoding.AppendDecode(nil, []byte(toStandardBase64.Replace(strings.TrimRight(text, "=\r\n"))))
+	return string(data)
+}
+
+// attachment decodes an argument that is all one large file in base64. Its random words would use up the bounds, and no
+// server takes it apart undecoded.
+func attachment(text string) (data string, ok bool) {
+	const smallest, shortestLine = 16 << 10, 60
+	if header, rest, _ := strings.Cut(text, ";base64,"); strings.HasPrefix(header, "data:") && len(header) < shortestLine {
+		text = rest
+	}
+	if len(text) < smallest || !isBase64(text) || strings.Contains(strings.TrimRight(text, "=\r\n"), "=") {
+		return "", false
+	}
+	for line := range strings.Lines(text[:strings.LastIndexByte(strings.TrimSpace(text), '\n')+1]) {
+		if len(line) < shortestLine { // a list of words
+			return "", false
+		}
+	}
+	return decodeBase64(text), true
+}
+
+// wrappedBase64 scans base64 that is broken into lines, as in mail.
+func (s *Sent) wrappedBase64(text string, layers int) {
+	const shortestLine = 40
+	var block []string
+	for line := range strings.Lines(text + "\n\n") {
+		line = strings.TrimSpace(line)
+		if isBase64(line) {
+			block = append(block, line)
+		}
+		if len(line) < shortestLine || !isBase64(line) {
+			if len(block) > 1 {
+				s.base64(strings.Join(block, ""), layers)
 			}
+			block = block[:0]
+		}
+	}
+}
+
+// base64 scans the text in a run of base64, which may start after any prefix.
+func (s *Sent) base64(run string, layers int) {
+	s.textsIn(decodeBase64(run), layers)
+	const shortestAfterPrefix = 12
+	for offset := 1; offset < 4 && len(run) >= shortestAfterPrefix; offset++ {
+		s.textsIn(decodeBase64(run[offset:]), layers)
+	}
+}
+
+// textsIn scans decoded bytes if they are text, or else the texts among them that are too long to be there by chance.
+func (s *Sent) textsIn(data string, layers int) {
+	const shortestAmongBytes = 8
+	for text := range strings.FieldsFuncSeq(data, isNotText) {
+		if len(text) == len(data) || len(text) >= shortestAmongBytes {
+			s.decodedText(text, layers+1)
 		}
 	}
 }

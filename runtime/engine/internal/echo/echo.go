@@ -5,10 +5,10 @@
 package echo
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -73,7 +73,7 @@ func wordTokens(words []string) []Token {
 
 // fold returns the spelling that a text shares with all that a server may normalise it to.
 func fold(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+	if isASCII(text) {
 		return strings.ToLower(text)
 	}
 	folded := strings.Map(func(r rune) rune {
@@ -90,9 +90,11 @@ func fold(text string) string {
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
-func words(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !isWordRune(r) })
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
 }
+
+func words(text string) []string { return slices.Collect(runs(text, "")) }
 
 // squeeze leaves only letters and digits.
 func squeeze(text string) string {

@@ -1,6 +1,7 @@
 package echo
 
 import (
+	"iter"
 	"strings"
 	"unicode"
 
@@ -11,6 +12,10 @@ import (
 // MaxTokens is how many different tokens of each class one call may have. That is several times what the largest file
 // has that a model writes in one call.
 const MaxTokens = 1 << 15
+
+// MaxScannedBytes bounds the work for one call. A text counts again in each decoding of it, and an attachment only with the
+// text that is in it.
+const MaxScannedBytes = 8 << 20
 
 // maxMentions bounds [Sent.Mentions], which has the pieces of all classes.
 const maxMentions = 2 * MaxTokens
@@ -26,17 +31,34 @@ type Sent struct {
 	LacksMentions bool
 
 	counts  [NumClasses]int
-	decoded map[string]int // the texts that decoding has given, each with its number of layers
-	budget  int            // how many more bytes of decoded text may be scanned
+	pieces  map[string]bool // those that have been scanned
+	decoded map[string]int  // the texts that decoding has given, each with its number of layers
+	budget  int             // how many more bytes may be scanned
 }
 
 // Scan reads every key, string and number of the arguments, also after decoding them as a server might.
 func Scan(args ...*jsonval.Value) *Sent {
-	s := &Sent{Tokens: map[Token]bool{}, Mentions: map[string]bool{}, decoded: map[string]int{}, budget: minDecodedBytes}
+	s := &Sent{
+		Tokens: map[Token]bool{}, Mentions: map[string]bool{},
+		pieces: map[string]bool{}, decoded: map[string]int{}, budget: MaxScannedBytes,
+	}
 	for _, v := range args {
 		s.value(v)
 	}
 	return s
+}
+
+// spend reports whether so many more bytes may be scanned. If not, anything may have been sent.
+func (s *Sent) spend(bytes int) bool {
+	const overhead = 16 // so that many short texts count too
+	if s.budget -= bytes + overhead; s.budget >= 0 {
+		return true
+	}
+	s.LacksMentions = true
+	for class := range s.Overflows {
+		s.Overflows[class] = true
+	}
+	return false
 }
 
 // Has reports whether the token may have been sent.
@@ -55,8 +77,11 @@ func (s *Sent) value(v *jsonval.Value) {
 }
 
 func (s *Sent) argument(text string) {
-	s.budget += decodedBytesPerByte * len(text)
-	s.text(text, 0)
+	if data, ok := attachment(text); ok {
+		s.textsIn(data, 0)
+	} else {
+		s.text(text, 0)
+	}
 }
 
 func (s *Sent) add(t Token) {
@@ -95,6 +120,9 @@ func (s *Sent) whole(text string) {
 
 // text scans a text that has been decoded so many times.
 func (s *Sent) text(text string, layers int) {
+	if !s.spend(len(text)) {
+		return
+	}
 	s.whole(text)
 	// A field of a record may be an account or a telephone number in groups.
 	const longestGrouped = 48
@@ -122,26 +150,45 @@ func isGrouped(text string) bool {
 
 // piece scans a text with no white space.
 func (s *Sent) piece(piece string) {
+	if s.pieces[piece] {
+		return
+	}
+	if len(s.pieces) < maxMentions {
+		s.pieces[piece] = true
+	}
 	bare := strings.TrimRight(strings.TrimLeft(piece, "([{<\"'`*"), ")]}>\"'`*.,;:!?")
 	if s.mention(bare); isGrouped(bare) { // such as 1,000
 		s.whole(bare)
 	}
-	for _, part := range runs(piece, "._-+@/:~%") {
+	for part := range runs(piece, "._-+@/:~%") {
 		s.mention(strings.TrimRight(part, ".:"))
 	}
 	folded := fold(piece)
-	for _, compound := range runs(folded, "._-+") {
-		s.whole(strings.TrimRight(compound, "."))
-		for _, word := range words(compound) {
-			s.add(wordToken(word))
+	s.tokens(folded)
+	s.oddHosts(piece)
+	if !isASCII(folded) { // Some scripts have no spaces, and a server's pattern may take only ASCII.
+		for part := range strings.FieldsFuncSeq(folded, func(r rune) bool { return r > unicode.MaxASCII }) {
+			s.tokens(part)
 		}
 	}
-	s.addresses(folded)
-	s.sites(folded)
-	s.oddHosts(piece)
 }
 
-// runs returns the longest stretches of letters, digits and the given characters.
-func runs(text, also string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune(also, r) })
+// tokens takes a folded piece.
+func (s *Sent) tokens(piece string) {
+	for compound := range runs(piece, "._-+") {
+		s.whole(strings.TrimRight(compound, "."))
+		for word := range runs(compound, "") {
+			s.add(wordToken(word))
+			if number := strings.TrimFunc(word, unicode.IsLetter); !strings.ContainsFunc(number, unicode.IsLetter) {
+				s.add(wordToken(number)) // as in ID42
+			}
+		}
+	}
+	s.addresses(piece)
+	s.sites(piece)
+}
+
+// runs yields the longest stretches of letters, digits and the given characters.
+func runs(text, also string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(text, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune(also, r) })
 }

@@ -60,9 +60,9 @@ func parents(host string) (domains []string) {
 // sitesAlong returns the host, and the host with each further word of the path.
 func sitesAlong(host, path string) []string {
 	sites := []string{host}
-	for _, word := range words(path) {
-		if len(sites) <= maxPathWords {
-			sites = append(sites, sites[len(sites)-1]+"/"+word)
+	for word := range runs(path, "") {
+		if sites = append(sites, sites[len(sites)-1]+"/"+word); len(sites) > maxPathWords {
+			break
 		}
 	}
 	return sites
@@ -70,10 +70,11 @@ func sitesAlong(host, path string) []string {
 
 // sites adds each name with a dot in a folded text, with the path that follows it.
 func (s *Sent) sites(text string) {
-	for rest := text; strings.Contains(rest, "."); {
+	afterLastDot, isURL := len(text)-1-strings.LastIndexByte(text, '.'), strings.Contains(text, "//")
+	for rest := text; len(rest) > afterLastDot; {
 		start := strings.IndexFunc(rest, isHostRune)
 		host := hostAtStart(rest[start:])
-		inAddress := start > 0 && rest[start-1] == '@' && !strings.Contains(text[:min(len(text), 64)], "//")
+		inAddress := start > 0 && rest[start-1] == '@' && !isURL
 		rest = rest[start+len(host):]
 		if host = plainHost(host); strings.Contains(host, ".") {
 			s.site(host, rest, inAddress)
@@ -85,7 +86,7 @@ func (s *Sent) sites(text string) {
 func (s *Sent) oddHosts(text string) {
 	for {
 		_, rest, found := strings.Cut(text, "://")
-		if !found {
+		if !found || s.Overflows[Site] {
 			return
 		}
 		end := strings.IndexAny(rest, "/?#\"'<>)")
@@ -110,9 +111,12 @@ func (s *Sent) site(host, after string, inAddress bool) {
 	} else if len(after) > match.MaxTrustedBytes {
 		path = ""
 	}
+	if !strings.HasPrefix(path, "/") || !s.spend(len(path)) {
+		path = ""
+	}
 	// A path with a way up may lead anywhere on its host.
 	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })
-	if !strings.HasPrefix(path, "/") || slices.Contains(segments, "..") {
+	if slices.Contains(segments, "..") {
 		path = ""
 	}
 	sites := sitesAlong(host, path)
