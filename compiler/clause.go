@@ -93,6 +93,7 @@ func (c *compilation) checkOperator(n *syntax.Node, operator syntax.Field, claus
 	case clause.Op == lang.OpRegex:
 		buildList(operator.Value, c.regex)
 	}
+	c.checkTrustUse(n, clause, permission)
 	if clause.Ancestors && !match.OperatorOf(clause.Op).Ancestors {
 		c.refuseKeys(n, "the operators path_glob and touches", "ancestors")
 	}

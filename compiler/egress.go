@@ -105,6 +105,10 @@ func (c *compilation) egress(f *syntax.Field, permission bool) *lang.Egress {
 	if e.To == nil {
 		e.To = []string{"*"}
 	}
+	if e.OrTrusted && !permission && e.Except == nil && !slices.Contains(e.To, "*") {
+		c.errs.Addf(n.Field("or_trusted").Place, "or_trusted in a restriction adds to `except`, and there is none").
+			Hintf("to stop what is neither listed nor trusted, write `egress: {except: HOSTS, or_trusted: true}`")
+	}
 	if _, err := match.NewEgress(*e, c.lists, permission); err != nil && len(c.errs) == errorsBefore {
 		c.reportMatcherError(f.Place, err)
 	}
