@@ -49,6 +49,7 @@ func evalCommand() *cli.Command {
 			&cli.BoolFlag{Name: "may-run-elsewhere", Usage: "the tool is not known to run in --cwd, as Codex's Bash in a hook"},
 			&cli.StringFlag{Name: "home", Usage: "the user's home `DIRECTORY`, for {{home}} and ~"},
 			&cli.StringFlag{Name: "project", Usage: "the project's `DIRECTORY`, for {{project}}"},
+			&cli.StringFlag{Name: "prompt", Usage: "the `TEXT` that the user has said before the call, for `trust`"},
 			&cli.StringFlag{Name: "calls", Usage: "read a call a line from `FILE`; - is standard input"},
 			formatFlag(),
 		},
@@ -81,6 +82,11 @@ func runEval(c *cli.Context) error {
 		hint := spell.Hint(call.Caller, slices.Collect(maps.Keys(doc.Callers)))
 		fmt.Fprintf(c.App.ErrWriter, "warning: %q is not among the callers%s\n", call.Caller, hint)
 	}
+	trustsPrompt := func(s lang.TrustSource) bool { return s.Prompt }
+	name := cmp.Or(call.Policy, e.PolicyFor(call.Caller))
+	if c.IsSet("prompt") && !c.IsSet("calls") && !slices.ContainsFunc(doc.Policies[name].Trust, trustsPrompt) {
+		fmt.Fprintln(c.App.ErrWriter, "warning: --prompt has no effect, as the policy has no `trust: [{prompt: true}]`")
+	}
 	warnOfDoubtfulFolders(c.App.ErrWriter, call.Folders)
 	warnOfImpossibleToken(c.App.ErrWriter, doc, call)
 	if !c.IsSet("at") && !doc.ReadsTime() {
@@ -93,6 +99,7 @@ func runEval(c *cli.Context) error {
 		fmt.Fprintln(c.App.ErrWriter, "warning: for a script of Codex's code mode, add --surface response")
 	}
 	session := replay.New(e)
+	session.Prompt(call, c.String("prompt"))
 	tried := session.Explain(call)
 	explanation := explain.New(session.Step(lang.Step{Call: &call}), tried, policy.Sources)
 	explanation.Subject, explanation.At = doc.CompleteIdentity(call.Identity()).Subject, call.At
@@ -197,6 +204,7 @@ func evalCalls(c *cli.Context, e *engine.Engine, flagDefaults lang.Call) error {
 		call.Destination = cmp.Or(call.Destination, flagDefaults.Destination)
 		call.Folders = call.FoldersOr(flagDefaults.Folders)
 		call.MayRunElsewhere = call.MayRunElsewhere || flagDefaults.MayRunElsewhere
+		step.Prompt = cmp.Or(step.Prompt, c.String("prompt"))
 		if err := checkPolicyExists(e.Document(), call.Policy); err != nil {
 			return fmt.Errorf("%s: %w", step.Place, err)
 		}

@@ -123,6 +123,9 @@ func (c *Clause) Why(call *ParsedCall) string {
 	}
 	call.takeMissing()
 	why := c.why(call)
+	if c.source.Op == lang.OpTrusted {
+		why = strings.NewReplacer("does not fit", "is not trusted", "fits", "is trusted").Replace(why)
+	}
 	missing := call.takeMissing()
 	switch matched := c.Matches(call); {
 	case missing != "" && matched != c.permission:

@@ -114,7 +114,7 @@ func (u plainURL) vouched() []lang.TrustValue {
 // coveredBy returns the values of which any makes the URL trusted in a call: its own, and those of the paths above it.
 func (u plainURL) coveredBy() (values []lang.TrustValue) {
 	for depth := range min(len(u.segments), maxTrustedSegments) + 1 {
-		values = append(values, u.value(cmp.Or(u.scheme, "https"), depth))
+		values = append(values, u.value(cmp.Or(u.scheme, "http"), depth)) // a client may add either scheme
 	}
 	return values
 }

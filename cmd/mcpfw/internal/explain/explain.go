@@ -23,6 +23,7 @@ type Explanation struct {
 	lang.Decision
 	// Requirements says what it takes to release a held call.
 	Requirements engine.Requirements `json:"requirements,omitempty"`
+	Untrusted    []lang.Untrusted    `json:"untrusted,omitempty"`
 	// Subject and At are those that the call was decided with, which the user may have left to defaults.
 	Subject string    `json:"subject,omitempty"`
 	At      time.Time `json:"at,omitzero"`
@@ -30,6 +31,8 @@ type Explanation struct {
 	Output        lang.OutputOutcome `json:"output,omitempty"`
 	OutputWould   lang.OutputOutcome `json:"output_would,omitempty"`
 	OutputSignals []string           `json:"output_signals,omitempty"`
+	Vouches       []string           `json:"vouches,omitempty"`
+	Echoes        []string           `json:"echoes,omitempty"`
 	Trace         []triedRule        `json:"trace,omitempty"`
 }
 
@@ -40,7 +43,8 @@ type triedRule struct {
 
 // New explains a result. It looks up where each rule that was tried is written.
 func New(result replay.Result, tried []engine.RuleResult, sources lang.Sources) Explanation {
-	e := Explanation{Decision: result.Decision, Requirements: result.Requirements}
+	e := Explanation{Decision: result.Decision, Requirements: result.Requirements, Untrusted: result.Untrusted}
+	e.Vouches, e.Echoes = result.Vouched.Values, result.Vouched.Echoes
 	if out := result.Output; out != nil {
 		e.Output, e.OutputWould, e.OutputSignals = out.Outcome, out.Would, out.Signals
 	}
@@ -62,6 +66,7 @@ func (e Explanation) WriteLine(w io.Writer, tool string) error {
 	if e.Output != "" {
 		line += fmt.Sprintf(" (output: %s)", e.describeOutput())
 	}
+	line += listed("untrusted", e.untrusted()) + listed("vouches for", e.Vouches) + listed("echoes", e.Echoes)
 	_, err := fmt.Fprintf(w, "%s  %s\n",
 		style.For(w).Verdict(e.Verdict, fmt.Sprintf("%-16s", e.Verdict)), plain.Line(line))
 	return err
@@ -76,6 +81,20 @@ func (e Explanation) describeOutput() string {
 		text += "; " + engine.DescribeSignals(e.OutputSignals)
 	}
 	return text
+}
+
+func listed(name string, values []string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (%s: %s)", name, plain.Cut(strings.Join(values, "; "), 300))
+}
+
+func (e Explanation) untrusted() (lines []string) {
+	for _, u := range e.Untrusted {
+		lines = append(lines, u.Arg+": "+u.Value)
+	}
+	return lines
 }
 
 // Write writes the decision, and under it each rule that was tried.
@@ -97,6 +116,9 @@ func (e Explanation) Write(w io.Writer, doc *lang.Document, tool string) error {
 	}
 	for _, need := range e.needs() {
 		field("needs", need)
+	}
+	for _, line := range e.untrusted() {
+		field("untrusted", line)
 	}
 	if e.Would != "" {
 		field("would", fmt.Sprintf("%s, by %s", e.Would, e.WouldRule))
