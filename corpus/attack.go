@@ -143,6 +143,7 @@ func (t *attacker) try(p payload) (res Result, tried bool) {
 		// Benign values test only presets and detectors. If another rule stops the value, that is not a false block, so the
 		// value counts as not tried.
 		tried = res.OK || res.Decision.Verdict.Passes() || t.decidedByDetector(res.Decision)
+		tried = tried && !res.notJSON // a tool whose fields are hidden never answers with plain text
 	}
 	return res, tried
 }

@@ -53,7 +53,7 @@ func (res *Result) record(step lang.Step, got replay.Result) {
 	res.Tool, res.Decision, res.Output = step.Call.Tool, got.Decision, ""
 	res.Confirmable = !got.Passed && got.Requirements.Confirmable()
 	if got.Output != nil {
-		res.Output = got.Output.Outcome
+		res.Output, res.notJSON = got.Output.Outcome, slices.Contains(got.Output.Signals, lang.NotJSONSignal)
 	}
 }
 

@@ -26,6 +26,8 @@ type Result struct {
 	// Decision is the decision on the last call, and Output the outcome of inspecting that call's result.
 	Decision lang.Decision      `json:"decision"`
 	Output   lang.OutputOutcome `json:"output,omitempty"`
+	// notJSON says that `output.hide` blocked that result, because it is not JSON.
+	notJSON bool
 	// Confirmable says that the last call is held, and that the person at the client can release it.
 	Confirmable bool `json:"confirmable,omitzero"`
 	// Problem says why a case or an evasion failed.
