@@ -45,6 +45,9 @@ func Postgres(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_POSTGRES") 
 // PgBouncer returns MCPFW_TEST_PGBOUNCER: the path of the pgbouncer program.
 func PgBouncer(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_PGBOUNCER") }
 
+// MariaDB returns MCPFW_TEST_MARIADB: the path of the mariadbd program.
+func MariaDB(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_MARIADB") }
+
 // Browser returns MCPFW_TEST_BROWSER: the path of Chromium.
 func Browser(t testing.TB) string { return envOrSkip(t, "MCPFW_TEST_BROWSER") }
 
