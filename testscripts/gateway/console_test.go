@@ -75,6 +75,35 @@ func TestAPersonApprovesInTheBrowser(t *testing.T) {
 	}
 }
 
+func TestAReviewerSeesAnUntrustedValueInTheBrowser(t *testing.T) {
+	browser, peers := testenv.Browser(t), testenv.Node(t)
+	g := harness.Serve(t, harness.Dir(t, map[string]string{"policy.yaml": `
+version: 1
+policies:
+  p:
+    default_verdict: pending_approval
+    trust: [{prompt: true}, {tool: crm.*, except_tool: crm.notes, fields: [$..email], within: 2h}]
+    output: {hide: [{tool: crm.*, fields: [$..dob]}]}
+    rules:
+      - id: known
+        tool: own.mail
+        args: [{arg: $.to, email_domain: corp.example, or_trusted: true}, {arg: $.memo, trusted: true, optional: true}]
+        verdict: allow
+      - id: reports
+        tool: own.query
+        args: [{arg: $.sql, sql: {dialect: postgres, statements: select, tables: [orders, "report.*"]}}]
+        verdict: allow
+` + callersWithoutAgents}))
+	want(t, "the call", g.Do("POST", "/v1/evaluate", `{"tool": "own.mail", "prompt": "Tell ana@partner.example", "args": {
+		"to": ["bo@corp.example", "ana@partner.example", "eve@evil.example"],
+		"memo": "<img src=x class=planted>`+strings.Repeat("x", 200)+`\u202e"}}`).Body, "pending_approval")
+	script := exec.CommandContext(t.Context(), "node", "console-trust.js", browser, g.URL, keyOf("dev"), t.ArtifactDir())
+	script.Dir = peers
+	if out, err := script.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+}
+
 var callersWithoutAgents = "callers:\n" + callerLine("viewer", "member") + callerLine("dev", "developer")
 
 func TestTheDemosConsoleHasSomethingOnEveryPage(t *testing.T) {

@@ -4,7 +4,7 @@ import js from "@eslint/js";
 import globals from "globals";
 
 const inConsole = ["runtime/internal/console/web/{people,signins,sso}.js"];
-const inTests = ["testscripts/node/{browser,console-sso,eslint.config,hosted-*,link-sso,oidc-provider,sse-server}.js"];
+const inTests = ["testscripts/node/{browser,console-sso,console-trust,eslint.config,hosted-*,link-sso,oidc-provider,sse-server}.js"];
 
 export default [
   { ignores: ["**/*.{js,mjs,cjs}", ...[...inConsole, ...inTests].map((files) => `!${files}`)] },

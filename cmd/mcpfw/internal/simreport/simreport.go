@@ -169,6 +169,9 @@ func explainMissing(missing []string) (cause, fix string) {
 		switch name {
 		case simulate.Arguments:
 			name, step = "the arguments", "run the gateway with --record-args"
+		case simulate.Trust:
+			name = "the trust in their values"
+			step = "an event has it only for the `trust` and the rules of its time: load these, new rules with `shadow: true`"
 		case simulate.Subject:
 			name, step = "the subject", "run this version of the gateway, with a key or a token for each HTTP client"
 		}

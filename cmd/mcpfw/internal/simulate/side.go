@@ -76,6 +76,13 @@ func (s *side) evaluate(call Call) evaluation {
 		return evaluation{Outcome: *call.Original}
 	}
 	step.Call = s.adapt(call)
+	var needsTrust []string
+	if call.Recorded {
+		s.session.ExpectNoResults()
+		if !slices.Contains(s.unrecordedOf(call), Arguments) {
+			needsTrust = s.restoreTrust(call.Answers, step.Call)
+		}
+	}
 	var e evaluation
 	if call.Recorded && step.Call.Surface == lang.SurfaceInbound {
 		e.Outcome = OutcomeOf(s.engine.Offer(*step.Call))
@@ -91,6 +98,11 @@ func (s *side) evaluate(call Call) evaluation {
 	} else if call.Recorded {
 		s.markUndecided(&e, call, *step.Call)
 	}
+	if needsTrust != nil && e.needs == nil {
+		e.Outcome, e.needs, e.missing = Outcome{}, needsTrust, []string{Trust}
+	} else if needsTrust != nil {
+		e.Outcome, e.missing = Outcome{}, append(slices.Clip(e.missing), Trust)
+	}
 	return e
 }
 
@@ -98,6 +110,7 @@ func (s *side) evaluate(call Call) evaluation {
 func (s *side) recordOutput(from Call, found engine.Inspection) {
 	from, _ = s.identify(from)
 	call := *s.adapt(from)
+	call.Trusted, _ = s.recordedTrust(from.Answers, call)
 	increments := s.engine.RedactionIncrements(call, found)
 	if found.Injection {
 		increments = append(increments, s.engine.Match(call).FlagIncrements()...)

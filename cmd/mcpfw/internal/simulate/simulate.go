@@ -25,6 +25,8 @@ type Call struct {
 	Recorded bool
 	// FoldersReported says that the call's folders count only under a policy that trusts its client.
 	FoldersReported bool
+	// Answers says which of a recorded call's values were trusted. It may be nil.
+	Answers Answers
 
 	byKey bool // the recorded subject is that of the caller's key
 }

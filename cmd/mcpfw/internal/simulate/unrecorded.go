@@ -11,6 +11,7 @@ import (
 const (
 	Arguments   = "arguments"
 	Subject     = "subject"
+	Trust       = "trust"
 	claimPrefix = "claims."
 )
 

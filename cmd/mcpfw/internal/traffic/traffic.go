@@ -99,7 +99,7 @@ func callOf(e operator.Event) simulate.Call {
 		Step:     lang.Step{Call: call, Approve: approved},
 		Name:     "event " + e.ID,
 		Original: &original,
-		Recorded: true, FoldersReported: e.FoldersReported,
+		Recorded: true, FoldersReported: e.FoldersReported, Answers: e.Trust,
 	}
 }
 
