@@ -94,8 +94,8 @@ policies:
         args: [{arg: $.sql, sql: {dialect: postgres, statements: select, tables: [orders, "report.*"]}}]
         verdict: allow
 ` + callersWithoutAgents}))
-	want(t, "the call", g.Do("POST", "/v1/evaluate", `{"tool": "own.mail", "prompt": "Tell ana@partner.example", "args": {
-		"to": ["bo@corp.example", "ana@partner.example", "eve@evil.example"],
+	want(t, "the call", g.Do("POST", "/v1/evaluate", `{"tool": "own.mail", "args": {
+		"to": ["bo@corp.example", "eve@evil.example"],
 		"memo": "<img src=x class=planted>`+strings.Repeat("x", 200)+`\u202e"}}`).Body, "pending_approval")
 	script := exec.CommandContext(t.Context(), "node", "console-trust.js", browser, g.URL, keyOf("dev"), t.ArtifactDir())
 	script.Dir = peers

@@ -16,7 +16,7 @@ async function tour(width) {
   const untrusted = page.getByRole("group", { name: "Not trusted" });
 
   await visit("Approvals");
-  await inspect(page, "Card", "Why it is held", "ana@partner.example");
+  await inspect(page, "Card", "Why it is held", "bo@corp.example");
   assert.match(await untrusted.innerText(), /^not trusted\s+to\s+eve@evil\.example\s+not trusted\s+memo\s+<img src=x class=planted>x+\\u202e$/);
 
   await visit("Events");

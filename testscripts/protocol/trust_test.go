@@ -92,16 +92,14 @@ func TestATasksResultVouchesInANotification(t *testing.T) {
 
 func TestAFollowUpsResultVouchesButNotForItsInputs(t *testing.T) {
 	r := newRig(t, statelessHTTP)
-	r.up.SetTools(peer.Definition("echo"), `{"name":"contact","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`)
-	r.up.Handle("tools/call", func(c *peer.Call) string {
-		switch state := c.Params().Get("requestState").Text(); {
-		case c.Arg("text") != nil:
-			return peer.Text(c.Arg("text").Text())
-		case state != "xx":
+	r.up.Tool("contact", func(c *peer.Call) string {
+		if state := c.Params().Get("requestState").Text(); state != "xx" {
 			return `{"resultType":"input_required","requestState":"x` + state + `"}`
 		}
 		return peer.Text(`{"email": ["ana@a.example", "first@b.example", "last@b.example"]}`)
 	})
+	r.up.SetTools(peer.Definition("echo"),
+		`{"name":"contact","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`)
 	c := r.start(trustsContacts)
 	c.Call("contact", `{}`)
 	const followUp = `{"name":"contact","arguments":{},"requestState":%q,"inputResponses":{"q":{"content":{"who":%q}}}}`

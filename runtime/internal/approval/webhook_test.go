@@ -88,7 +88,9 @@ func TestAQuorumByWebhook(t *testing.T) {
 	s := newService(t, t.TempDir(), Options{WebhookURL: hook.URL, WebhookSecret: hookSecret})
 	two := engine.Requirement{Rule: "pay", Requirement: lang.Requirement{Approvers: []string{"finance"}, Quorum: 2}}
 	call := lang.Call{Caller: "bot", Subject: "ana", Tool: "s.pay", At: time.Now()}
-	held := s.Draft(emptyEngine, call, engine.Outcome{Requirements: engine.Requirements{two}})
+	outcome := engine.Outcome{Requirements: engine.Requirements{two}}
+	outcome.Untrusted = []lang.Untrusted{{Arg: "to", Value: "eve"}}
+	held := s.Draft(emptyEngine, call, outcome)
 	must.Succeed(t, s.store.Update(t.Context(), lockOf(held), func(tx *store.Tx) error { return s.Add(tx, held, 0) }))
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -97,6 +99,7 @@ func TestAQuorumByWebhook(t *testing.T) {
 	defer stop()
 	running.Go(func() { s.Announce(ctx) })
 	if data := <-announcements; data.Get("subject").Text() != "ana" || data.Get("missing").String() != "2" ||
+		data.Get("untrusted").String() != `[{"arg":"to","value":"eve"}]` ||
 		data.Get("requirements").String() != `[{"rule":"pay","approvers":["finance"],"quorum":2}]` {
 		t.Errorf("announced %s", data)
 	}

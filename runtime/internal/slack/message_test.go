@@ -57,6 +57,7 @@ func TestAMessageIsBoundedAndApprovableOnlyIfItShowsTheCall(t *testing.T) {
 		args := jsonval.NewObject(jsonval.TextField(text(), text()), jsonval.Field("n", jsonval.MustParse("1.50")))
 		inputs := jsonval.NewObject(jsonval.TextField("answer", text()))
 		a.Args, a.Inputs, a.Destination, a.Cwd = args.Bytes(), inputs.Bytes(), text(), text()
+		a.Untrusted = slices.Repeat([]lang.Untrusted{{Arg: text(), Value: text()}}, 16)
 
 		m := render(a, "")
 		shown, blocks, actions := contents(m.blocks[0], m.blocks[1])
@@ -76,6 +77,18 @@ func TestAMessageIsBoundedAndApprovableOnlyIfItShowsTheCall(t *testing.T) {
 			t.Fatalf("whole is %t, with the buttons %v: %q", m.whole, actions, all)
 		}
 	})
+}
+
+func TestAMessageNamesTheFirstValuesThatWereNotTrusted(t *testing.T) {
+	a := approvals.Approval{ID: "apr_1", State: approvals.Pending, Tool: "mail.send"}
+	for _, value := range []string{"a", "b", "<!here>", "d", "e"} {
+		a.Untrusted = append(a.Untrusted, lang.Untrusted{Arg: "to", Value: value})
+	}
+	shown, _, _ := contents(render(a, "").blocks[0])
+	const want = `Not trusted: to = "a"Not trusted: to = "b"Not trusted: to = "<!here>"And 2 more`
+	if got := strings.ReplaceAll(strings.Join(shown, ""), "\n", ""); !strings.Contains(got, want) {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAToolWhoseNameTheStoreHasCutCannotBeApproved(t *testing.T) {
