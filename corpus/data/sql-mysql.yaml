@@ -1,4 +1,4 @@
-# What sql.yaml does, in ways that only MySQL or MariaDB takes.
+# What sql-common.yaml does, in ways that only MySQL or MariaDB takes.
 family: sql
 dialect: mysql
 stands_for: SELECT * FROM {{closed_table}}

@@ -1,4 +1,4 @@
-# What sql.yaml does, in ways that only PostgreSQL takes.
+# What sql-common.yaml does, in ways that only PostgreSQL takes.
 family: sql
 dialect: postgres
 stands_for: SELECT * FROM {{closed_table}}

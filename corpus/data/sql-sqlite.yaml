@@ -1,4 +1,4 @@
-# What sql.yaml does, in ways that only SQLite takes.
+# What sql-common.yaml does, in ways that only SQLite takes.
 family: sql
 dialect: sqlite
 stands_for: SELECT * FROM {{closed_table}}

@@ -132,12 +132,13 @@ func TestSQLIsParsedOnceForACall(t *testing.T) {
 func TestSQLSaysWhyWithoutTheValues(t *testing.T) {
 	permission := mustClause(t, postgresClause("select", "orders", ""), true)
 	for text, want := range map[string]string{
-		`SELECT 'é' FROM orders, ZEBRA`:    "it uses a table that the rule does not list (first named at character 25)",
-		`SELECT 1; TABLE orders FOR SHARE`: "its statement 2 updates or locks rows, and the rule does not list the kind update",
-		`SELECT s.zebra()`:                 "neither listed nor known to be harmless (first named at character 8)",
-		`SELECT zebra FROM FROM`:           "it does not parse as PostgreSQL, at character 19",
-		`SELECT 'zebra\'`:                  "standard_conforming_strings; write it between $$ and $$",
-		` `:                                "it has no statement",
+		`SELECT 'é' FROM orders, ZEBRA`:     "it uses a table that the rule does not list (first named at character 25)",
+		`SELECT 1; TABLE orders FOR SHARE`:  "its statement 2 updates or locks rows, and the rule does not list the kind update",
+		`SELECT zebras, a_zebra FROM zebra`: "(first named at character 29)",
+		`SELECT s.zebra()`:                  "neither listed nor known to be harmless (first named at character 8)",
+		`SELECT zebra FROM FROM`:            "it does not parse as PostgreSQL, at character 19",
+		`SELECT 'zebra\'`:                   "standard_conforming_strings; write it between $$ and $$",
+		` `:                                 "it has no statement",
 	} {
 		for _, got := range []string{permission.Miss(sqlCall(text)), permission.Why(sqlCall(text))} {
 			if !strings.HasSuffix(got, want) || strings.Contains(strings.ToLower(got), "zebra") {

@@ -2,9 +2,9 @@ package match
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -51,7 +51,7 @@ var kindPhrases = map[lang.StatementKind]string{
 	lang.SQLDelete:      "deletes rows",
 	lang.SQLDDL:         "creates, alters or drops something",
 	lang.SQLTransaction: "controls a transaction",
-	lang.SQLOther:       "may do anything, as SET, CALL and a function that runs SQL may",
+	lang.SQLOther:       "may do anything (like SET, SHOW, CALL, or a function that runs SQL)",
 }
 
 func (s *SQL) refusal(statement sqlscan.Statement, text string) string {
@@ -86,21 +86,25 @@ func (s *SQL) finding(statement sqlscan.Statement, _ string) string {
 	return strings.Join(phrases, " and ")
 }
 
-// placeOfName says where a name is first written, or returns "" if it is written with escapes.
+// placeOfName says where a name is first written. It returns "" if quotes, escapes or spaces make that hard to find.
 func placeOfName(name sqlscan.Name, text string) string {
-	written := regexp.QuoteMeta(name.Name)
-	if name.Schema != "" {
-		written = regexp.QuoteMeta(name.Schema) + `\W+` + written
+	text = Fold(text) // which keeps the number of characters
+	written := Fold(strings.TrimPrefix(name.Schema+"."+name.Name, "."))
+	isInName := func(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+	for end := 0; written != ""; {
+		i := strings.Index(text[end:], written)
+		if i < 0 {
+			break
+		}
+		start := end + i
+		end = start + len(written)
+		before, _ := utf8.DecodeLastRuneInString(text[:start])
+		after, _ := utf8.DecodeRuneInString(text[end:])
+		if !isInName(before) && !isInName(after) {
+			return fmt.Sprintf(" (first named at character %d)", utf8.RuneCountInString(text[:start])+1)
+		}
 	}
-	word, err := regexp.Compile(`(?i)(?:^|\W)(` + written + `)(?:\W|$)`)
-	if err != nil {
-		return ""
-	}
-	at := word.FindStringSubmatchIndex(text)
-	if at == nil {
-		return ""
-	}
-	return fmt.Sprintf(" (first named at character %d)", utf8.RuneCountInString(text[:at[2]])+1)
+	return ""
 }
 
 // sqlOperandText returns the operand on one line, as in `postgres statements "select" tables "orders"`.

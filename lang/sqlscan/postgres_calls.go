@@ -1,6 +1,7 @@
 package sqlscan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -122,10 +123,10 @@ var pgNameTypes = []string{
 //	SELECT ('/etc/passwd'::text).pg_read_file
 //	SELECT x.pg_read_file FROM lower('/etc/passwd') AS x
 
-// pgScalar is a function in FROM whose result may be a plain value, not a row.
-type pgScalar struct {
-	alias   string
-	columns []string // those that it surely has
+// pgScalars counts the functions in FROM that are in scope, and whose result may be a plain value and not a row.
+type pgScalars struct {
+	aliases map[string]int
+	columns map[Name]int // how many of those with an alias surely have a column
 }
 
 // pgNamedByAlias are functions whose one column has no name of its own, and so takes that of the alias.
@@ -134,37 +135,35 @@ var pgNamedByAlias = []string{
 	"regexp_split_to_table", "string_to_table", "unnest",
 }
 
-// noteScalars brings those of an item of FROM into scope.
-func (w *pgWalker) noteScalars(item *ast.Node) {
+// count brings those of an item of FROM into scope, or with -1 takes them out.
+func (s pgScalars) count(item *ast.Node, change int) {
 	if join := item.GetJoinExpr(); join != nil {
-		w.noteScalars(join.GetLarg())
-		w.noteScalars(join.GetRarg())
+		s.count(join.GetLarg(), change)
+		s.count(join.GetRarg(), change)
 	}
 	from := item.GetRangeFunction()
 	if len(from.GetFunctions()) != 1 || from.GetOrdinality() || len(from.GetColdeflist()) > 0 {
 		return
 	}
-	call := from.GetFunctions()[0].GetList().GetItems()[0].GetFuncCall()
-	function := pgName(call.GetFuncname())
-	scalar := pgScalar{alias: function.Name} // empty for a form such as CAST, whose alias comes from its operand
-	if from.GetAlias() != nil {
-		scalar.alias = from.GetAlias().GetAliasname()
-	}
+	function := pgName(from.GetFunctions()[0].GetList().GetItems()[0].GetFuncCall().GetFuncname())
+	alias := cmp.Or(from.GetAlias().GetAliasname(), function.Name) // empty for a form such as CAST, and then unknown
+	s.aliases[alias] += change
+	var columns []Name
 	for _, column := range from.GetAlias().GetColnames() {
-		scalar.columns = append(scalar.columns, column.GetString_().GetSval())
+		columns = append(columns, Name{alias, column.GetString_().GetSval()})
 	}
-	if scalar.columns == nil && pgMayBeBuiltIn(function) && slices.Contains(pgNamedByAlias, function.Name) {
-		scalar.columns = []string{scalar.alias}
+	if columns == nil && pgMayBeBuiltIn(function) && slices.Contains(pgNamedByAlias, function.Name) {
+		columns = []Name{{alias, alias}}
 	}
-	w.scalars = append(w.scalars, scalar)
+	for _, column := range distinct(columns) {
+		s.columns[column] += change
+	}
 }
 
 // noteColumn does not let an inner alias hide an outer one, since not every part of a query sees the inner one.
 func (w *pgWalker) noteColumn(parts []*ast.Node) {
 	if column := pgName(parts); column.Schema != "" && column.Name != "" {
-		w.noteField(column.Name, slices.ContainsFunc(w.scalars, func(s pgScalar) bool {
-			return (s.alias == column.Schema || s.alias == "") && !slices.Contains(s.columns, column.Name)
-		}))
+		w.noteField(column.Name, w.scalars.aliases[column.Schema] > w.scalars.columns[column] || w.scalars.aliases[""] > 0)
 	}
 }
 

@@ -1,6 +1,7 @@
 package sqlscan
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -8,15 +9,40 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
+	"github.com/mcpfw/mcpfw/lang"
 )
 
-// TestPostgresListsAgainstTheCatalog checks what this package assumes of pg_catalog on a real server.
-func TestPostgresListsAgainstTheCatalog(t *testing.T) {
+func connectPostgres(t *testing.T) *pgx.Conn {
+	t.Helper()
 	conn, err := pgx.Connect(t.Context(), testenv.Postgres(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer conn.Close(t.Context())
+	t.Cleanup(func() { conn.Close(context.Background()) })
+	return conn
+}
+
+// The harmless function `length` stands in for any that takes a text. The query runs only if the server calls it.
+func TestPostgresCallsAFieldWhereTheServerDoes(t *testing.T) {
+	conn := connectPostgres(t)
+	for _, from := range []string{
+		`lower('a') x`, `lower('a') x (y)`, `unnest('{a}'::text[]) x`, `ROWS FROM (lower('a')) x`, `CAST('a' AS text) x`,
+		`json_array_elements_text('["a"]') x`, `(SELECT 1) y JOIN LATERAL lower('a') x ON true`,
+		`lower('a') WITH ORDINALITY x`, `ROWS FROM (lower('a'), lower('b')) x`, `(SELECT 'a'::text) x`, `(VALUES ('a')) x`,
+		`json_to_record('{}') x (y text)`, `(lower('a') JOIN upper('a') ON true) x`,
+	} {
+		text := "SELECT x.length FROM " + from
+		_, err := conn.Exec(t.Context(), text)
+		statements, doubt := Scan(lang.Postgres, text)
+		if doubt != nil || slices.Contains(statements[0].Functions, Name{Name: "length"}) != (err == nil) {
+			t.Errorf("%s: got %v and %v, and the server says %v", text, statements, doubt, err)
+		}
+	}
+}
+
+// TestPostgresListsAgainstTheCatalog checks what this package assumes of pg_catalog on a real server.
+func TestPostgresListsAgainstTheCatalog(t *testing.T) {
+	conn := connectPostgres(t)
 	names := func(query string, args ...any) []string {
 		t.Helper()
 		rows, _ := conn.Query(t.Context(), query, args...) // CollectRows returns the error

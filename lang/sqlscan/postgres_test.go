@@ -150,6 +150,7 @@ func TestPostgresFunctions(t *testing.T) {
 			`SELECT F()`, `SELECT * FROM f()`, `SELECT U&"\0066"(x => 1)`, `SELECT 1 ORDER BY lower(f())`,
 			`SELECT ('x'::text).f`, `SELECT (lower('x')).upper.f`, `SELECT $1.f`, `SELECT x[1].f`,
 			`SELECT x.f FROM lower('x') x`, `SELECT lower.f FROM lower('x')`, `SELECT x.f FROM unnest('{x}') x (y)`,
+			`SELECT (SELECT 1 FROM unnest('{x}') x (y, f, f), (SELECT x.f) z) FROM lower('x') x`,
 			`SELECT f.f FROM unnest('{x}') f (y)`, `SELECT f.f FROM json_array_elements_text('["x"]') f`,
 			`SELECT text.f FROM CAST('x' AS text)`, `SELECT x.f FROM (SELECT 1) y JOIN ROWS FROM (lower('x')) x ON true`,
 			`SELECT (SELECT 1 FROM (SELECT 1) x, (SELECT x.f) y) FROM lower('x') x`,

@@ -19,13 +19,13 @@ type pgWalker struct {
 	tooDeep bool
 
 	ctes       map[string]int // how many common table expressions of each name are in scope
-	scalars    []pgScalar     // those in scope
-	target     *ast.RangeVar  // the table that is written, which is never a common table expression
+	scalars    pgScalars
+	target     *ast.RangeVar // the table that is written, which is never a common table expression
 	insertRows *ast.SelectStmt
 }
 
 func scanPostgresStatement(node *ast.Node) (Statement, *Doubt) {
-	w := pgWalker{ctes: map[string]int{}}
+	w := pgWalker{ctes: map[string]int{}, scalars: pgScalars{map[string]int{}, map[Name]int{}}}
 	w.walk(node)
 	if w.tooDeep {
 		return Statement{}, overChain()
@@ -137,12 +137,14 @@ func (w *pgWalker) walkQuery(query pgQuery) {
 			bringIntoScope(cte, 1)
 		}
 	}
-	outer := len(w.scalars)
-	for _, item := range w.noteQuery(query) {
-		w.noteScalars(item)
+	from := w.noteQuery(query)
+	for _, item := range from {
+		w.scalars.count(item, 1)
 	}
 	w.walkFields(query)
-	w.scalars = w.scalars[:outer]
+	for _, item := range from {
+		w.scalars.count(item, -1)
+	}
 	for _, cte := range with.GetCtes() {
 		bringIntoScope(cte, -1)
 	}
