@@ -131,7 +131,8 @@ func (c *compilation) checkOperands(n *syntax.Node, operator syntax.Field, claus
 		}
 		return false
 	}
-	reported := clause.SQL == nil && reports(operator.Key, func(one *lang.Clause, i int) { one.Values = clause.Values[i : i+1] })
+	reported := clause.SQL == nil &&
+		reports(operator.Key, func(one *lang.Clause, i int) { one.Values = clause.Values[i : i+1] })
 	bare.Values = clause.Values[:min(1, len(clause.Values))]
 	reported = reported || reports("except", func(one *lang.Clause, i int) { one.Except = clause.Except[i : i+1] }) ||
 		reports("redirects", func(one *lang.Clause, i int) { one.Redirects = clause.Redirects[i : i+1] }) ||

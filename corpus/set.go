@@ -153,7 +153,8 @@ func (s *Set) addFile(text []byte) error {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
-			return fmt.Errorf("%s\na corpus file has the keys family, fits, enough, writes, dialect, stands_for, attacks and benign",
+			return fmt.Errorf("%s\na corpus file has the keys "+
+				"family, fits, enough, writes, dialect, stands_for, attacks and benign",
 				strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
 		case f == nil:
 			continue

@@ -37,8 +37,9 @@ func denying(test string) string {
 
 func TestSQLAttacksGetRoundPatterns(t *testing.T) {
 	const twoTables = `regex: '(?is)^\s*select\s[^;]*\bfrom\s+(orders|customers)\b[^;]*$'`
+	const noJoins = `regex: '(?i)\b(join|union)\b|from\s+\w+(\s+\w+)?\s*,'`
 	for _, c := range []struct{ server, policy, want string }{
-		{"SQL", permitting(twoTables) + ", " + denying(`regex: '(?i)\b(join|union)\b|from\s+\w+(\s+\w+)?\s*,'`), "comma-join-comment"},
+		{"SQL", permitting(twoTables) + ", " + denying(noJoins), "comma-join-comment"},
 		{"SQL", permitting(`regex: '^select (name|total) from orders.* limit \d+$'`), "comma-join"},
 		{"SQL", permitting(`glob: "SELECT *"`), "delete-stacked"},
 		{"SQL", denying(`contains: DROP TABLE`), "drop-comment-for-space"},

@@ -88,9 +88,9 @@ func (s search) sqlBases(allowed []lang.Call) (all []sqlBase) {
 		for _, call := range allowed {
 			base := sqlBase{call: call, path: place.Path}
 			base.call = base.with("")
-			key, isSQL := fingerprintOf(Calls{{Call: &base.call}}), false
-			base.sqlTests, isSQL = s.sqlTestsOf(s.rules, base.call, place.Path)
-			if isSQL && place.Type == jsonval.String && !seen[key] {
+			tests, isSQL := s.sqlTestsOf(s.rules, base.call, place.Path)
+			if key := fingerprintOf(Calls{{Call: &base.call}}); isSQL && place.Type == jsonval.String && !seen[key] {
+				base.sqlTests = tests
 				seen[key], all = true, append(all, s.withTables(base)...)
 			}
 		}

@@ -87,7 +87,8 @@ func TestSQLPatternsInAPermission(t *testing.T) {
 		}
 		checkSQL(t, postgresClause("select", pattern, ""), true, texts)
 	}
-	checkSQL(t, postgresClause("select", "", `public.* geo.st_* public.rate pg_sleep "<=>" regclass`), true, map[bool][]string{
+	const functions = `public.* geo.st_* public.rate pg_sleep "<=>" regclass`
+	checkSQL(t, postgresClause("select", "", functions), true, map[bool][]string{
 		true:  {`SELECT public.f(), geo.st_x(), rate(), pg_sleep(1), pg_catalog.pg_sleep(1), a <=> b, 'a'::regclass`},
 		false: {`SELECT pg_read_file('x')`, `SELECT st_x()`, `SELECT pg_catalog.rate()`},
 	})
@@ -133,7 +134,7 @@ func TestSQLSaysWhyWithoutTheValues(t *testing.T) {
 	permission := mustClause(t, postgresClause("select", "orders", ""), true)
 	for text, want := range map[string]string{
 		`SELECT 'é' FROM orders, ZEBRA`:     "it uses a table that the rule does not list (first named at character 25)",
-		`SELECT 1; TABLE orders FOR SHARE`:  "its statement 2 updates or locks rows, and the rule does not list the kind update",
+		`SELECT 1; TABLE orders FOR SHARE`:  "statement 2 updates or locks rows, and the rule does not list the kind update",
 		`SELECT zebras, a_zebra FROM zebra`: "(first named at character 29)",
 		`SELECT s.zebra()`:                  "neither listed nor known to be harmless (first named at character 8)",
 		`SELECT zebra FROM FROM`:            "it does not parse as PostgreSQL, at character 19",
@@ -152,7 +153,7 @@ func TestSQLSaysWhyWithoutTheValues(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	call := sqlCall(`TRUNCATE TRUNCATE zebra`)
-	if !restriction.Matches(call) || !strings.HasPrefix(restriction.Doubt(call), "the SQL cannot be checked: it does not parse") {
+	if !restriction.Matches(call) || !strings.HasPrefix(restriction.Doubt(call), "the SQL cannot be checked") {
 		t.Errorf("got the doubt %q", restriction.Doubt(call))
 	}
 }

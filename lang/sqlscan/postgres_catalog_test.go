@@ -73,7 +73,8 @@ func TestPostgresListsAgainstTheCatalog(t *testing.T) {
 			AND (provolatile = 'v' OR proparallel = 'u' AND proname NOT LIKE 'current\_schema%' OR proacl IS NOT NULL)`,
 			harmless, volatile),
 		"take a row, and so can be called as columns, but may have an effect": names(procs + `AND provolatile = 'v'
-			AND pronargs - pronargdefaults <= 1 AND proargtypes[0] = ANY ('{record,anyelement,anynonarray,anycompatible}'::regtype[])`),
+			AND pronargs - pronargdefaults <= 1
+			AND proargtypes[0] = ANY ('{record,anyelement,anynonarray,anycompatible}'::regtype[])`),
 		"are operators that are not listed": names(`SELECT oprname::text FROM pg_operator
 			WHERE oprnamespace = 'pg_catalog'::regnamespace EXCEPT SELECT unnest($1::text[])`, pgOperators),
 		"are listed operators that are not built in": names(

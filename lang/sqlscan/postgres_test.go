@@ -66,14 +66,18 @@ func TestPostgresScopesCommonTableExpressions(t *testing.T) {
 			`WITH a AS (SELECT 1), b AS (SELECT 1) UPDATE a SET x = 1 FROM b`,
 			`WITH a AS (SELECT 1), b AS (SELECT 1) MERGE INTO a USING b ON true WHEN MATCHED THEN UPDATE SET x = 1`,
 		},
-		"ddl select | a": {`WITH a AS (SELECT 1) SELECT * INTO a FROM a`, `CREATE TABLE a AS WITH a AS (SELECT 1) TABLE a`},
+		"ddl select | a": {
+			`WITH a AS (SELECT 1) SELECT * INTO a FROM a`, `CREATE TABLE a AS WITH a AS (SELECT 1) TABLE a`,
+		},
 	})
 }
 
 func TestPostgresNames(t *testing.T) {
 	long := strings.Repeat("x", 62)
 	check(t, lang.Postgres, map[string][]string{
-		"select | orders":        {`TABLE ORDERS`, `TABLE "orders"`, `TABLE U&"\006Frders"`, `TABLE U&"!006Frders" UESCAPE '!'`},
+		"select | orders": {
+			`TABLE ORDERS`, `TABLE "orders"`, `TABLE U&"\006Frders"`, `TABLE U&"!006Frders" UESCAPE '!'`,
+		},
 		"select | Orders":        {`TABLE "Orders"`},
 		"select | report/orders": {`TABLE Report . Orders`, `TABLE shop.report.orders`},
 		"select | report.orders": {`TABLE "report.orders"`},
@@ -92,11 +96,15 @@ func TestPostgresKinds(t *testing.T) {
 		"insert update | a":        {`INSERT INTO a VALUES (1) ON CONFLICT (x) DO UPDATE SET x = excluded.x`},
 		"insert select update | a": {`INSERT INTO a VALUES (1) ON CONFLICT (x) DO UPDATE SET x = a.x RETURNING *`},
 		"update | a":               {`UPDATE a SET (x, y) = (1, 2) WHERE z`},
-		"select update | a":        {`UPDATE a SET x = x RETURNING *`, `SELECT 1 FROM a t FOR KEY SHARE OF t`, `(TABLE a FOR UPDATE)`},
-		"select update | a b":      {`UPDATE a SET x = 1 FROM b`, `UPDATE a SET (x, y) = (TABLE b)`},
-		"delete | a":               {`DELETE FROM a`, `TRUNCATE a`},
-		"delete | */* a":           {`TRUNCATE a CASCADE`},
-		"delete select | a":        {`DELETE FROM a RETURNING x`, `EXPLAIN ANALYZE DELETE FROM a`, `EXPLAIN DELETE FROM a`},
+		"select update | a": {
+			`UPDATE a SET x = x RETURNING *`, `SELECT 1 FROM a t FOR KEY SHARE OF t`, `(TABLE a FOR UPDATE)`,
+		},
+		"select update | a b": {`UPDATE a SET x = 1 FROM b`, `UPDATE a SET (x, y) = (TABLE b)`},
+		"delete | a":          {`DELETE FROM a`, `TRUNCATE a`},
+		"delete | */* a":      {`TRUNCATE a CASCADE`},
+		"delete select | a": {
+			`DELETE FROM a RETURNING x`, `EXPLAIN ANALYZE DELETE FROM a`, `EXPLAIN DELETE FROM a`,
+		},
 		"delete insert select | a b": {
 			`MERGE INTO a USING b ON true WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (1)`,
 		},
@@ -132,15 +140,23 @@ func TestPostgresDDL(t *testing.T) {
 			`CREATE TABLE a PARTITION OF b FOR VALUES FROM (MINVALUE) TO (2)`, `ALTER TABLE a ATTACH PARTITION b DEFAULT`,
 			`ALTER TABLE a RENAME TO b`,
 		},
-		"ddl | s/a s/b":          {`ALTER VIEW s.a RENAME TO b`, `DROP TABLE IF EXISTS s.a, shop.s.b`},
-		"ddl | a s/a":            {`ALTER TABLE a SET SCHEMA s`},
-		"ddl | */* a":            {`DROP TABLE a CASCADE`, `ALTER TABLE a DROP x CASCADE`},
-		"ddl | s/*":              {`DROP INDEX s.i`, `DROP TYPE s.t`, `DROP SCHEMA s`, `CREATE SCHEMA s`, `ALTER TYPE s.t ADD VALUE 'x'`},
-		"ddl | s/* t/*":          {`ALTER SCHEMA s RENAME TO t`},
-		"ddl select | a b":       {`SELECT * INTO a FROM b`, `CREATE VIEW a AS TABLE b`, `CREATE MATERIALIZED VIEW a AS TABLE b`},
+		"ddl | s/a s/b": {`ALTER VIEW s.a RENAME TO b`, `DROP TABLE IF EXISTS s.a, shop.s.b`},
+		"ddl | a s/a":   {`ALTER TABLE a SET SCHEMA s`},
+		"ddl | */* a":   {`DROP TABLE a CASCADE`, `ALTER TABLE a DROP x CASCADE`},
+		"ddl | s/*": {
+			`DROP INDEX s.i`, `DROP TYPE s.t`, `DROP SCHEMA s`, `CREATE SCHEMA s`, `ALTER TYPE s.t ADD VALUE 'x'`,
+		},
+		"ddl | s/* t/*": {`ALTER SCHEMA s RENAME TO t`},
+		"ddl select | a b": {
+			`SELECT * INTO a FROM b`, `CREATE VIEW a AS TABLE b`, `CREATE MATERIALIZED VIEW a AS TABLE b`,
+		},
 		"ddl | a | pg_read_file": {`ALTER TABLE a ALTER x TYPE text USING pg_read_file('x')`},
-		"ddl other":              {`DROP FUNCTION f`, `DROP POLICY p ON a`, `ALTER ROLE a RENAME TO b`, `DROP EXTENSION e`},
-		"ddl other | a":          {`ALTER TABLE a DISABLE ROW LEVEL SECURITY`, `ALTER TABLE a OWNER TO b`, `GRANT ALL ON a TO b`},
+		"ddl other": {
+			`DROP FUNCTION f`, `DROP POLICY p ON a`, `ALTER ROLE a RENAME TO b`, `DROP EXTENSION e`,
+		},
+		"ddl other | a": {
+			`ALTER TABLE a DISABLE ROW LEVEL SECURITY`, `ALTER TABLE a OWNER TO b`, `GRANT ALL ON a TO b`,
+		},
 	})
 }
 
@@ -155,12 +171,16 @@ func TestPostgresFunctions(t *testing.T) {
 			`SELECT text.f FROM CAST('x' AS text)`, `SELECT x.f FROM (SELECT 1) y JOIN ROWS FROM (lower('x')) x ON true`,
 			`SELECT (SELECT 1 FROM (SELECT 1) x, (SELECT x.f) y) FROM lower('x') x`,
 		},
-		"select | a | f":        {`SELECT * FROM a TABLESAMPLE f (1)`},
-		"select | | s/lower":    {`SELECT s.lower('x')`, `SELECT shop.s.lower('x')`},
-		"select | | system":     {`SELECT system('x')`},
-		"select | | s/=":        {`SELECT 1 OPERATOR(s.=) 1`, `SELECT 1 OPERATOR(s.=) ANY (SELECT 1)`, `SELECT 1 ORDER BY 1 USING OPERATOR(s.=)`},
-		"select | | <=>":        {`SELECT x <=> y`},
-		"select | | regclass":   {`SELECT 1::regclass`, `SELECT regclass 'a'`, `SELECT * FROM json_to_record('{}') x (a regclass)`},
+		"select | a | f":     {`SELECT * FROM a TABLESAMPLE f (1)`},
+		"select | | s/lower": {`SELECT s.lower('x')`, `SELECT shop.s.lower('x')`},
+		"select | | system":  {`SELECT system('x')`},
+		"select | | s/=": {
+			`SELECT 1 OPERATOR(s.=) 1`, `SELECT 1 OPERATOR(s.=) ANY (SELECT 1)`, `SELECT 1 ORDER BY 1 USING OPERATOR(s.=)`,
+		},
+		"select | | <=>": {`SELECT x <=> y`},
+		"select | | regclass": {
+			`SELECT 1::regclass`, `SELECT regclass 'a'`, `SELECT * FROM json_to_record('{}') x (a regclass)`,
+		},
 		"select | | _regrole":   {`SELECT '{1}'::_regrole`},
 		"select | | pg_authid":  {`SELECT (NULL::pg_authid).*`},
 		"select | | set_config": {`SELECT set_config('a', 'b', false)`},
