@@ -3,11 +3,13 @@ package engine_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -294,9 +296,9 @@ policies:
 func TestTheDecisionNamesWhatIsNotTrusted(t *testing.T) {
 	session := replay.New(load(t, assistant, engine.Options{}))
 	for _, c := range []struct{ tool, to, want string }{
-		{"send", "kim@x.example, Eve <eve@z.example>, me@corp.example", "[{to eve@z.example}]"},
-		{"post", "see https://z.example/a or https://corp.example", "[{to https://z.example/a}]"},
-		{"pay", "eve", "[{to eve}]"},
+		{"send", "kim@x.example, Eve <eve@z.example>, me@corp.example", `[to = "eve@z.example"]`},
+		{"post", "see https://z.example/a or https://corp.example", `[to = "https://z.example/a"]`},
+		{"pay", "eve", `[to = "eve"]`},
 		{"pay", "kim@x.example", "[]"},
 	} {
 		r := session.Step(lang.Step{Call: callOf(c.tool, `{"to":`+quote(c.to)+`}`), Prompt: "kim@x.example"})
@@ -343,5 +345,46 @@ func TestTrustCostsNothingWhereItIsNotAsked(t *testing.T) {
 	})
 	if store.reads != 0 || allocations != 0 {
 		t.Errorf("%d reads and %v allocations", store.reads, allocations)
+	}
+}
+
+func TestAGuardWithNotMatchesWhatFailsThePermission(t *testing.T) {
+	values := []string{
+		`"kim@x.example"`, `"al@corp.example"`, `"Eve <eve@z.example>, kim@x.example"`, `"a%b@corp.example"`, `"kim"`, `"KIM "`,
+		`"[\"kim\"]"`, `"null"`, `"/w/a"`, `"/w/../a"`, `"~/a"`, `3`, `7`, `"7"`, `true`, `null`, `{}`, `[]`, `""`,
+	}
+	random := rand.New(rand.NewPCG(testenv.Seed(), 2))
+	pick := func() string { return values[random.IntN(len(values))] }
+	for _, test := range []string{
+		"trusted: true", "email_domain: corp.example, or_trusted: true", "in: [kim, 3], or_trusted: true",
+		"lte: 5, optional: true, or_trusted: true", "path_glob: /w/**, or_trusted: true",
+	} {
+		e := load(t, `policies:
+  permit: {default: true, default_verdict: deny, trust: [{fields: $.id}],
+           rules: [{id: a, tool: crm.get, verdict: allow}, {id: b, args: [{arg: $.to, `+test+`}], verdict: allow}]}
+  guard: {trust: [{fields: $.id}], guards: [{id: b, tool: t, args: [{arg: $.to, not: true, `+test+`}], verdict: deny}]}`,
+			engine.Options{})
+		byTrust := 0
+		for range 400 {
+			vouch := returning("[" + pick() + "," + pick() + "," + pick() + "," + pick() + "]")
+			args := []string{`{"to":%s,"a":%s}`, `{"to":[%s,%s]}`, `{"to":%s,"TO":%s}`}[random.IntN(3)]
+			args = fmt.Sprintf(args, pick(), pick())
+			passes := func(policy string, earlier lang.Step) bool {
+				session, call := replay.New(e), callOf("t", args)
+				call.Policy = policy
+				session.Step(earlier)
+				return session.Step(lang.Step{Call: call}).Passed
+			}
+			with, without := passes("permit", vouch), passes("permit", lang.Step{})
+			if with != passes("guard", vouch) || without && !with {
+				t.Fatalf("%s: %s after %s passes: %t, and without trust: %t", test, args, vouch.Result, with, without)
+			}
+			if with != without {
+				byTrust++
+			}
+		}
+		if byTrust == 0 {
+			t.Errorf("%s: trust made no difference", test)
+		}
 	}
 }

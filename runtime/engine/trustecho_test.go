@@ -176,7 +176,7 @@ func TestTrustPastItsBounds(t *testing.T) {
 	want(false, "pay", "[888888]", flood, contact)
 	want(true, "send", `"kim@x.example"`, flood, contact)
 	want(true, "pay", "888888", contact, flood)
-	want(false, "send", `"kim@x.example"`, writingText(strings.Repeat(" ", 8<<20)+"kim@x.example"), contact)
+	want(false, "send", `"kim@x.example"`, writingText(strings.Repeat(" ", 4<<20)+"kim@x.example"), contact)
 }
 
 func TestLargeFilesLeaveTrustOn(t *testing.T) {

@@ -15,7 +15,7 @@ const MaxTokens = 1 << 15
 
 // MaxScannedBytes bounds the work for one call. A text counts again in each decoding of it, and an attachment only with the
 // text that is in it.
-const MaxScannedBytes = 8 << 20
+const MaxScannedBytes = 4 << 20
 
 // maxMentions bounds [Sent.Mentions], which has the pieces of all classes.
 const maxMentions = 2 * MaxTokens

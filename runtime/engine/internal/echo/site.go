@@ -93,8 +93,12 @@ func (s *Sent) oddHosts(text string) {
 		if end < 0 {
 			end = len(rest)
 		}
+		after := rest[end:min(len(rest), end+match.MaxTrustedBytes+1)]
+		if !s.spend(len(after)) {
+			return
+		}
 		for _, host := range match.HostsOf("http://" + strings.TrimRight(rest[:end], ".,;!")) {
-			s.site(plainHost(host), fold(rest[end:min(len(rest), end+match.MaxTrustedBytes+1)]), false)
+			s.site(plainHost(host), fold(after), false)
 		}
 		text = rest[end:]
 	}
