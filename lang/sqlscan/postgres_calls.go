@@ -145,7 +145,7 @@ func (s pgScalars) count(item *ast.Node, change int) {
 	if len(from.GetFunctions()) != 1 || from.GetOrdinality() || len(from.GetColdeflist()) > 0 {
 		return
 	}
-	function := pgName(from.GetFunctions()[0].GetList().GetItems()[0].GetFuncCall().GetFuncname())
+	function := pgName(pgFirstCall(from).GetFuncname())
 	alias := cmp.Or(from.GetAlias().GetAliasname(), function.Name) // empty for a form such as CAST, and then unknown
 	s.aliases[alias] += change
 	var columns []Name
@@ -158,6 +158,11 @@ func (s pgScalars) count(item *ast.Node, change int) {
 	for _, column := range distinct(columns) {
 		s.columns[column] += change
 	}
+}
+
+// pgFirstCall returns nil for a form such as CAST.
+func pgFirstCall(from *ast.RangeFunction) *ast.FuncCall {
+	return from.GetFunctions()[0].GetList().GetItems()[0].GetFuncCall()
 }
 
 // noteColumn does not let an inner alias hide an outer one, since not every part of a query sees the inner one.

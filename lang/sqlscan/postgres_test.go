@@ -78,6 +78,7 @@ func TestPostgresNames(t *testing.T) {
 		"select | orders": {
 			`TABLE ORDERS`, `TABLE "orders"`, `TABLE U&"\006Frders"`, `TABLE U&"!006Frders" UESCAPE '!'`,
 		},
+		"select | system_user":   {`SELECT * FROM system_user`, `SELECT * FROM (SELECT 1) a, SYSTEM_USER u`},
 		"select | Orders":        {`TABLE "Orders"`},
 		"select | report/orders": {`TABLE Report . Orders`, `TABLE shop.report.orders`},
 		"select | report.orders": {`TABLE "report.orders"`},

@@ -189,6 +189,11 @@ func (w *pgWalker) noteClause(node any) bool {
 	case *ast.IntoClause:
 		w.addKind(lang.SQLDDL)
 		w.target = n.GetRel()
+	case *ast.RangeFunction:
+		// Before PostgreSQL 16, SYSTEM_USER is no keyword, and so names a table here.
+		if pgName(pgFirstCall(n).GetFuncname()) == (Name{pgCatalog, "system_user"}) {
+			w.Tables = append(w.Tables, Name{Name: "system_user"})
+		}
 	case *ast.MergeWhenClause:
 		switch n.GetCommandType() {
 		case ast.CmdType_CMD_INSERT:
@@ -198,7 +203,7 @@ func (w *pgWalker) noteClause(node any) bool {
 		default: // DO NOTHING too, which still takes a writer's lock
 			w.addKind(lang.SQLUpdate)
 		}
-	case *ast.Alias, *ast.ResTarget, *ast.JoinExpr, *ast.RangeSubselect, *ast.RangeFunction, *ast.RangeTableFunc,
+	case *ast.Alias, *ast.ResTarget, *ast.JoinExpr, *ast.RangeSubselect, *ast.RangeTableFunc,
 		*ast.RangeTableFuncCol, *ast.JsonTable, *ast.JsonTableColumn, *ast.JsonTablePathSpec, *ast.ColumnDef,
 		*ast.WindowDef, *ast.GroupingSet, *ast.CommonTableExpr, *ast.CTESearchClause, *ast.CTECycleClause,
 		*ast.OnConflictClause, *ast.InferClause, *ast.IndexElem, *ast.ReturningClause, *ast.ReturningOption, *ast.DefElem:
