@@ -9,6 +9,8 @@ const (
 	maxDepth = 100     // brackets inside each other
 	maxChain = 10_000  // tokens in a row without a comma, counting those in the brackets around them; and a tree's height
 	maxJoins = 500     // in one chain, for MySQL
+	maxCases = 1000    // likewise
+	maxReads = 256     // of one token
 	maxWork  = 300_000 // tokens, each as often as a parser may read it
 
 	bytesPerToken = 32 // long strings, comments and gaps count as one more token for every so many bytes
@@ -67,8 +69,11 @@ func (m *meter) charge(tokens int) {
 	if m.doubt != nil {
 		return
 	}
-	m.work += min(tokens, maxWork) * min(m.top().reads, maxWork)
-	if m.work > maxWork {
+	m.work += tokens * m.top().reads
+	switch {
+	case m.top().reads > maxReads:
+		m.doubt = &Doubt{OverLimit, "it nests too many parts that the parser reads twice, such as a query in double brackets"}
+	case m.work > maxWork:
 		m.doubt = overLimit(maxWork, "tokens, of which some nested ones count several times")
 	}
 }

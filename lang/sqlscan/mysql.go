@@ -60,7 +60,7 @@ func scanMySQL(text string) ([]Statement, *Doubt) {
 	}
 	statements := make([]Statement, len(trees))
 	for i, tree := range trees {
-		w := mysqlWalker{treeWalker: treeWalker{ctes: map[string]int{}}, calls: source.calls}
+		w := mysqlWalker{treeWalker: newTreeWalker(), calls: source.calls}
 		w.walk(tree)
 		if statements[i], doubt = w.result(); doubt != nil {
 			return nil, doubt

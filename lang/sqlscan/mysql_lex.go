@@ -134,6 +134,8 @@ func measureMySQLWord(t, previous mysqlToken, m *meter) {
 		m.startRetry(3)
 	case "join": // the parser takes quadratic time over a chain of them
 		m.lengthen(maxChain / maxJoins)
+	case "case": // each takes much of the stack
+		m.lengthen(maxChain / maxCases)
 	default:
 		if isMySQLTimeUnit(word) && previous.endsOperand() {
 			m.endRetry()

@@ -40,7 +40,7 @@ func TestMySQLFindsATableInEveryClause(t *testing.T) {
 	})
 }
 
-// Each case was run on MySQL 9.6 and MariaDB 10.11. Where one of them reads the table, it counts.
+// Where MySQL 9.6 or MariaDB 10.11 may read the table, it counts.
 func TestMySQLScopesCommonTableExpressions(t *testing.T) {
 	check(t, lang.MySQL, map[string][]string{
 		"select | a": {
@@ -49,7 +49,10 @@ func TestMySQLScopesCommonTableExpressions(t *testing.T) {
 			`WITH b AS (TABLE a), a AS (SELECT 1) TABLE b`,
 			`WITH RECURSIVE b AS (TABLE a UNION TABLE b) TABLE b`,
 			`WITH RECURSIVE b AS (TABLE a), a AS (SELECT 1) TABLE b`,
-			`WITH b AS (TABLE a), c AS (WITH d AS (TABLE b) TABLE d) TABLE c`,
+			`WITH a AS (SELECT 1), c AS (WITH d AS (TABLE a) TABLE d) TABLE c`,
+			`WITH RECURSIVE a AS (SELECT 1 UNION SELECT 1 ORDER BY (TABLE a)) TABLE a`,
+			`WITH a AS (SELECT 1) SELECT 1 UNION (WITH c AS (SELECT 1) TABLE a UNION TABLE c)`,
+			`WITH a AS (SELECT 1) SELECT 1 UNION (WITH c AS (SELECT 1) TABLE a) UNION SELECT 1`,
 			`WITH b AS (TABLE a) SELECT * FROM (WITH c AS (SELECT 1) SELECT * FROM b, c) x`,
 			`WITH a AS (SELECT 1) SELECT * FROM (WITH c AS (TABLE a) TABLE c) x`,
 			`WITH a AS (SELECT 1), b AS (SELECT (WITH c AS (TABLE a) TABLE c)) TABLE b`,

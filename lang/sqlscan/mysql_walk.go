@@ -15,7 +15,6 @@ type mysqlWalker struct {
 	treeWalker
 	calls map[string]callForm
 
-	cteBody    ast.Node // the query of the common table expression that is being walked
 	insertRows ast.Node // the query of an INSERT, which is no select if it is VALUES
 	schema     string   // that of the table that is defined
 }
@@ -45,21 +44,22 @@ func (w *mysqlWalker) walk(node any) {
 	case *ast.TableName:
 		w.noteTable(n.Schema.O, n.Name.O)
 	case *ast.SelectStmt:
-		defer w.enter(n, n.With)()
+		defer w.enter(n.With)()
 		if n != w.insertRows || n.Kind != ast.SelectStmtKindValues {
 			w.addKind(lang.SQLSelect)
 		}
 	case *ast.SetOprStmt:
-		defer w.enter(n, n.With)()
+		defer w.enter(n.With)()
+		w.hideCTEsFrom(n.OrderBy) // as MariaDB does
 	case *ast.SetOprSelectList:
-		if first, ok := n.Selects[0].(*ast.SelectStmt); !ok || first.With != n.With { // the parser may put it in both
-			defer w.enter(n, n.With)()
-		}
+		w.hideCTEsFrom(n.OrderBy)
+		w.noteOperands(n)
+		defer w.enter(n.With)()
 	case *ast.UpdateStmt:
-		defer w.enter(n, n.With)()
+		defer w.enter(n.With)()
 		w.noteWrite(lang.SQLUpdate, n.TableRefs)
 	case *ast.DeleteStmt:
-		defer w.enter(n, n.With)()
+		defer w.enter(n.With)()
 		w.noteWrite(lang.SQLDelete, n.TableRefs)
 	default:
 		if !w.noteExpression(node) && !w.noteClause(node) && !w.noteDDL(node) && !w.noteCommand(node) {
@@ -69,27 +69,39 @@ func (w *mysqlWalker) walk(node any) {
 	w.walkFields(node, w.walk)
 }
 
+// noteOperands knows that MySQL hides outer common table expressions from an operand that has its own.
+func (w *mysqlWalker) noteOperands(n *ast.SetOprSelectList) {
+	for _, operand := range n.Selects {
+		switch operand := operand.(type) {
+		case *ast.SelectStmt:
+			if operand.With == n.With { // the parser may put it in both
+				n.With = nil
+			}
+			if operand.With != nil {
+				w.hideCTEsFrom(operand)
+			}
+		case *ast.SetOprSelectList:
+			if operand.With != nil {
+				w.hideCTEsFrom(operand)
+			}
+		}
+	}
+}
+
 // enter walks the common table expressions of a query, and leaves them in scope. A name is one of them only where both
 // servers take it so. Thus it must have the same letter case, and come after its definition or, with RECURSIVE, inside it.
-func (w *mysqlWalker) enter(query ast.Node, with *ast.WithClause) (leave func()) {
+func (w *mysqlWalker) enter(with *ast.WithClause) (leave func()) {
 	if with == nil {
 		return func() {}
 	}
 	outer := w.ctes
-	// MariaDB hides outer expressions from these definitions, unless this WITH starts the body of one.
-	hidesOuter := query != w.cteBody
-	if hidesOuter {
-		w.ctes = map[string]int{}
-	}
+	w.ctes = map[string]int{} // MariaDB mostly hides outer expressions from these definitions
 	for _, cte := range with.CTEs {
-		w.cteBody = cte.Query.Query
 		if with.IsRecursive {
-			w.ctes[cte.Name.O]++
+			w.ctes[cte.Name.O] = 1
 		}
 		w.walkFields(cte, w.walk)
-		if !with.IsRecursive {
-			w.ctes[cte.Name.O]++
-		}
+		w.ctes[cte.Name.O] = 1
 	}
 	w.ctes = outer
 	count := func(change int) {
@@ -97,9 +109,7 @@ func (w *mysqlWalker) enter(query ast.Node, with *ast.WithClause) (leave func())
 			outer[cte.Name.O] += change
 		}
 	}
-	if hidesOuter {
-		count(1)
-	}
+	count(1)
 	return func() { count(-1) }
 }
 

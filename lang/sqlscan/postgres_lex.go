@@ -45,7 +45,12 @@ func measurePostgres(text string, m *meter) {
 
 func measurePostgresWord(word string, end int, m *meter) {
 	switch word {
-	case "select", "table", "values", "with":
+	case "values": // it may also be a column
+		if m.openInRow > 0 {
+			m.startQuery(2)
+			m.charge(end / pgBytesPerRetry)
+		}
+	case "select", "table", "with":
 		m.startQuery(1)
 		if m.openInRow > 1 {
 			m.charge(end / pgBytesPerRetry)

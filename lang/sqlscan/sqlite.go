@@ -77,9 +77,10 @@ func scanSQLite(text string) ([]Statement, *Doubt) {
 		}
 		return nil, &Doubt{NotSQL, reason}
 	}
+	mayCollate := strings.Contains(lowerASCII(text), "collate")
 	statements := make([]Statement, len(trees))
 	for i, tree := range trees {
-		w := sqliteWalker{treeWalker: treeWalker{ctes: map[string]int{}}}
+		w := sqliteWalker{treeWalker: newTreeWalker(), mayCollate: mayCollate}
 		w.walk(tree)
 		var doubt *Doubt
 		if statements[i], doubt = w.result(); doubt != nil {

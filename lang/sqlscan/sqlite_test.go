@@ -37,10 +37,16 @@ func TestSQLiteScopesCommonTableExpressions(t *testing.T) {
 			`WITH b AS (SELECT * FROM a) SELECT * FROM (WITH c AS (SELECT * FROM b) SELECT * FROM c)`,
 			`WITH b AS (SELECT * FROM a) SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM b)`,
 			`SELECT * FROM (WITH a AS (SELECT 1) SELECT * FROM a), a`,
-			`WITH a AS (SELECT 1) SELECT sum(1) OVER w WINDOW w AS (ORDER BY 1 IN a)`,
+			`WITH a AS (SELECT 1) SELECT 1 UNION SELECT 1 ORDER BY 1 COLLATE nocase LIMIT 1 IN a`,
+			`WITH a AS (SELECT 1) SELECT 1 UNION SELECT 1 GROUP BY 1 IN a ORDER BY 1 COLLATE nocase`,
+			`WITH b AS (SELECT 1) SELECT 1 UNION SELECT x FROM a ORDER BY 1 LIMIT 1 IN b`,
 		},
 		"select | main/a":   {`WITH a AS (SELECT 1) SELECT * FROM main.a`},
 		"delete select | a": {`WITH a AS (SELECT 1) DELETE FROM a`},
+		"delete select | a b": {
+			`WITH b AS (SELECT * FROM b) DELETE FROM a RETURNING 1 IN b`,
+			`DELETE FROM a RETURNING x, (WITH b AS (SELECT * FROM b) SELECT * FROM b)`,
+		},
 		"insert select | a b": {
 			`INSERT INTO a WITH b AS (SELECT 1) SELECT * FROM b RETURNING 1 IN b`,
 		},

@@ -13,8 +13,12 @@ import (
 // sqliteWalker collects what one statement does.
 type sqliteWalker struct {
 	treeWalker
-	schema     string         // where names with no schema are, in the definition of a table, view or index
-	insertRows ast.SelectCore // the VALUES of an INSERT, which is no select
+	mayCollate bool // the text has the word COLLATE
+
+	schema      string         // where names with no schema are, in the definition of a table, view or index
+	insertRows  ast.SelectCore // the VALUES of an INSERT, which is no select
+	returning   []*ast.ResultColumn
+	inReturning bool
 }
 
 // walk visits a node and all below it.
@@ -24,19 +28,22 @@ func (w *sqliteWalker) walk(node any) {
 		return
 	case *ast.SelectStmt:
 		defer w.enter(n.With)()
+		w.noteCompound(n)
 	case *ast.InsertStmt:
 		defer w.enter(n.With)()
+		w.returning = n.Returning
 		w.noteInsert(n)
 	case *ast.UpdateStmt:
 		defer w.enter(n.With)()
+		w.returning = n.Returning
 		w.noteWrite(lang.SQLUpdate, n.Table, n.OrConflict, len(n.From)+len(n.Returning) > 0)
 	case *ast.DeleteStmt:
 		defer w.enter(n.With)()
+		w.returning = n.Returning
 		w.noteWrite(lang.SQLDelete, n.Table, ast.ConflictDefault, len(n.Returning) > 0)
-	case *ast.WindowDef:
-		if n.Name != nil { // the server resolves a named window late, when no common table expression is in scope
-			defer func(outer map[string]int) { w.ctes = outer }(w.ctes)
-			w.ctes = map[string]int{}
+	case *ast.ResultColumn:
+		if len(w.returning) > 0 && n == w.returning[0] { // the clause lasts to the end of the statement
+			w.inReturning = true
 		}
 	default:
 		if !w.noteQueryPart(node) && !w.noteDDL(node) && !w.noteCommand(node) {
@@ -55,6 +62,23 @@ func (w *sqliteWalker) enter(with *ast.With) (leave func()) {
 	}
 	count(1)
 	return func() { count(-1) }
+}
+
+// noteCompound knows that for ORDER BY … COLLATE, the server makes a subquery of a set operation with its WITH, and leaves
+// the last clauses outside.
+func (w *sqliteWalker) noteCompound(n *ast.SelectStmt) {
+	last, ok := n.Cores[len(n.Cores)-1].(*ast.SelectQuery)
+	if !ok || len(n.Cores) == 1 || len(last.OrderBy) == 0 || !w.mayCollate {
+		return
+	}
+	w.hideCTEsFrom(last.Having)
+	w.hideCTEsFrom(last.Limit)
+	for _, group := range last.GroupBy {
+		w.hideCTEsFrom(group)
+	}
+	for _, term := range last.OrderBy {
+		w.hideCTEsFrom(term)
+	}
 }
 
 func (w *sqliteWalker) table(name *ast.QualifiedName) Name {
@@ -108,8 +132,9 @@ func (w *sqliteWalker) noteQueryPart(node any) bool {
 		w.addFunction(Name{Name: lowerASCII(n.Name.Name)})
 	case *ast.LikeExpr:
 		w.addFunction(Name{Name: lowerASCII(n.Op.Name)})
-	case *ast.With, *ast.CTE, *ast.CompoundOp, *ast.ResultColumn, *ast.JoinOperator, *ast.OrderingTerm, *ast.Limit,
-		*ast.FrameBound, *ast.Upsert, *ast.SetPair, *ast.QualifiedRef, *ast.Star, *ast.BindParam, *ast.BinaryExpr,
+	case *ast.With, *ast.CTE, *ast.CompoundOp, *ast.JoinOperator, *ast.OrderingTerm, *ast.Limit,
+		*ast.WindowDef, *ast.FrameBound,
+		*ast.Upsert, *ast.SetPair, *ast.QualifiedRef, *ast.Star, *ast.BindParam, *ast.BinaryExpr,
 		*ast.UnaryExpr, *ast.ParenExpr, *ast.IsExpr, *ast.NullCheckExpr, *ast.BetweenExpr, *ast.CaseExpr, *ast.CaseWhen,
 		*ast.CastExpr, *ast.CollateExpr, *ast.ExistsExpr, *ast.SubqueryExpr, *ast.VectorExpr, *ast.TypeName:
 	default:
@@ -124,7 +149,8 @@ func (w *sqliteWalker) noteRead(name *ast.QualifiedName, args []ast.Expr) {
 		return
 	}
 	w.addKind(lang.SQLSelect)
-	if name.Schema != nil || w.ctes[lowerASCII(name.Name.Name)] == 0 {
+	// In RETURNING, some versions read the table in place of a common table expression that refers to itself.
+	if name.Schema != nil || w.inReturning || w.ctes[lowerASCII(name.Name.Name)] == 0 {
 		w.noteTable(w.table(name), len(args) > 0)
 	}
 }

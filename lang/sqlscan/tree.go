@@ -15,8 +15,14 @@ type treeWalker struct {
 	unknown bool // some node is of a type that the walker does not know
 	depth   int
 
-	ctes map[string]int // how many common table expressions of each name are in scope
+	ctes   map[string]int // how many common table expressions of each name are in scope
+	hidden map[any]bool   // the nodes in which those of the enclosing queries are out of scope
 }
+
+func newTreeWalker() treeWalker { return treeWalker{ctes: map[string]int{}, hidden: map[any]bool{}} }
+
+// hideCTEsFrom is for a part of a query where some server takes the name of a common table expression for a table.
+func (w *treeWalker) hideCTEsFrom(node any) { w.hidden[node] = true }
 
 // result lets a statement of the kind `other` have unknown parts, since it may do anything anyway.
 func (w *treeWalker) result() (Statement, *Doubt) {
@@ -48,7 +54,12 @@ func (w *treeWalker) walkValue(v reflect.Value, walk func(any)) {
 	switch kind := v.Kind(); {
 	case !v.CanInterface():
 	case kind == reflect.Struct && v.CanAddr():
-		walk(v.Addr().Interface())
+		node, outer := v.Addr().Interface(), w.ctes
+		if w.hidden[node] {
+			w.ctes = map[string]int{}
+		}
+		walk(node)
+		w.ctes = outer
 	case kind == reflect.Pointer, kind == reflect.Interface:
 		if !v.IsNil() {
 			w.walkValue(v.Elem(), walk)
