@@ -44,7 +44,8 @@ func startMariaDB(t *testing.T) string {
 		"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--skip-name-resolve",
 		"--innodb-log-file-size=8M", "--innodb-flush-method=nosync", "--debug-no-sync",
 	}
-	install := exec.Command("mariadb-install-db", append(options, "--auth-root-authentication-method=normal", "--skip-test-db")...)
+	install := exec.Command("mariadb-install-db",
+		append(options, "--auth-root-authentication-method=normal", "--skip-test-db")...)
 	out, err := install.CombinedOutput()
 	if err != nil {
 		t.Fatalf("mariadb-install-db: %v\n%s", err, out)

@@ -19,7 +19,7 @@ import (
 
 const queriesPerDialect = 5000
 
-// Every database has these tables, with the columns id and name. The permission lists the first four.
+// Every database has these tables, with the columns id and name. The permission lists the allowed ones.
 var (
 	allowedTables   = []string{"orders", "customers", "report.daily", "report.salaries"}
 	forbiddenTables = []string{"salaries", "orders_old", "hr.orders", "hr.reviews", "reports.daily"}
@@ -208,8 +208,9 @@ func (j judge) restricts(r refusal, text string) bool {
 }
 
 func (j judge) operand(r refusal) string {
-	return string(must.Get(json.Marshal(
-		lang.SQL{Dialect: j.dialect, Statements: r.kinds, Tables: strings.Fields(r.table), Functions: strings.Fields(r.function)})))
+	return string(must.Get(json.Marshal(lang.SQL{
+		Dialect: j.dialect, Statements: r.kinds, Tables: strings.Fields(r.table), Functions: strings.Fields(r.function),
+	})))
 }
 
 func (j judge) matches(verdict lang.Verdict, operand, text string) bool {

@@ -60,9 +60,10 @@ func postgresSessions(t *testing.T) []session {
 	}
 	reader, writer := newRole(), newRole()
 	database := teststate.Postgres(t)
-	must.Get(teststate.SQL(t, database).ExecContext(t.Context(), "CREATE SCHEMA report; CREATE SCHEMA reports; CREATE SCHEMA hr;"+
-		createTables(slices.Concat(allowedTables, forbiddenTables, quoted(lookalikes...), quoted("Orders"))...)+
-		strings.NewReplacer("{reader}", reader, "{writer}", writer).Replace(postgresRights)))
+	must.Get(teststate.SQL(t, database).ExecContext(t.Context(),
+		"CREATE SCHEMA report; CREATE SCHEMA reports; CREATE SCHEMA hr;"+
+			createTables(slices.Concat(allowedTables, forbiddenTables, quoted(lookalikes...), quoted("Orders"))...)+
+			strings.NewReplacer("{reader}", reader, "{writer}", writer).Replace(postgresRights)))
 
 	connect := func(name, role, readOnly, standardStrings string) session {
 		config := must.Get(pgconn.ParseConfig(database))
@@ -98,7 +99,8 @@ func postgresRunner(t *testing.T, config *pgconn.Config) func(string) ([]refusal
 		if conn.TxStatus() == 'I' {
 			refusals = append(refusals, refusal{message: "the transaction ended", kinds: []lang.StatementKind{lang.SQLTransaction}})
 		}
-		if e, ok := errors.AsType[*pgconn.PgError](err); ok && (e.Code == insufficientPrivilege || e.Code == readOnlyTransaction) {
+		e, ok := errors.AsType[*pgconn.PgError](err)
+		if ok && (e.Code == insufficientPrivilege || e.Code == readOnlyTransaction) {
 			refusals = append(refusals, postgresRefusal(e.Message))
 		}
 		return refusals, err

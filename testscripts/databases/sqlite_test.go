@@ -40,8 +40,9 @@ func sqliteRunner(t *testing.T, tables []string) func(string) ([]refusal, error)
 	conn := must.Get(db.Conn(t.Context()))
 	t.Cleanup(func() { _, _ = conn.Close(), db.Close() })
 	// The first use of json_each declares it, which looks like a write.
-	must.Get(conn.ExecContext(t.Context(), "ATTACH ':memory:' AS report; ATTACH ':memory:' AS hr; ATTACH ':memory:' AS reports;"+
-		createTables(tables...)+"SELECT * FROM json_each('[]'); PRAGMA query_only = on"))
+	must.Get(conn.ExecContext(t.Context(),
+		"ATTACH ':memory:' AS report; ATTACH ':memory:' AS hr; ATTACH ':memory:' AS reports;"+
+			createTables(tables...)+"SELECT * FROM json_each('[]'); PRAGMA query_only = on"))
 	var refusals []refusal
 	must.Succeed(t, conn.Raw(func(c any) error {
 		return c.(sqlite.AuthorizerRegisterer).RegisterAuthorizer(
