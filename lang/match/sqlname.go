@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/mcpfw/mcpfw/lang/sqlscan"
 )
@@ -106,6 +107,8 @@ func cutSQLNamePart(text string) (part sqlNamePart, rest string, err error) {
 	if text == "" || !strings.Contains("\"`[", text[:1]) {
 		name, _, _ := strings.Cut(text, ".")
 		switch i := strings.IndexAny(name, "{%(,; \t\r\n'\"`[]"); {
+		case strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII && !unicode.IsPrint(r) }):
+			return part, "", errors.New("has an invisible character: type the name again, or put it in double quotes")
 		case i < 0:
 			return sqlNamePart{text: name}, text[len(name):], nil
 		case name[i] == '{':
