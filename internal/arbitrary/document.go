@@ -207,6 +207,7 @@ func (s *Source) Document() *lang.Document {
 	p.Default = true
 	if s.trusts {
 		p.Trust = s.trust()
+		p.Trust[len(p.Trust)-1].From = Pick(s, "", "q")
 	}
 	doc := &lang.Document{
 		Version: lang.Version, Egress: s.Lists(), Costs: s.costs(), Skills: s.skills(),

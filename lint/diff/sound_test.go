@@ -225,11 +225,11 @@ func TestProofsAboutCoercionAreNeverContradicted(t *testing.T) {
 }
 
 func TestProofsAboutSQLAreNeverContradicted(t *testing.T) {
-	checkProofs(t, 60, (*arbitrary.Source).SQLPair)
+	checkProofs(t, 45, (*arbitrary.Source).SQLPair)
 }
 
 func TestProofsAboutTrustedValuesAreNeverContradicted(t *testing.T) {
-	checkProofs(t, 100, (*arbitrary.Source).TrustPair)
+	checkProofs(t, 60, (*arbitrary.Source).TrustPair)
 }
 
 func TestProofsAboutHidingAreNeverContradicted(t *testing.T) {

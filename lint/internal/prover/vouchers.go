@@ -27,14 +27,25 @@ type origin struct {
 }
 
 // voucher is a [clause.Voucher]: some origins that add a value to the same sets.
-type voucher struct{ origins []origin }
+type voucher struct {
+	origins []origin
+	addsTo  map[clause.Trust]bool // caches AddsTo
+}
+
+// AddsTo implements [clause.Voucher].
+func (v *voucher) AddsTo(set clause.Trust) bool {
+	if _, known := v.addsTo[set]; !known {
+		v.addsTo[set] = set.(*trustSet).gainsFrom(v.origins[0])
+	}
+	return v.addsTo[set]
+}
 
 // Vouches implements [clause.Voucher].
-func (v *voucher) Vouches(set clause.Trust, value *jsonval.Value) []lang.TrustValue {
-	switch o := v.origins[0]; {
-	case !set.(*trustSet).gainsFrom(o) || value.Kind() != jsonval.String && value.Kind() != jsonval.Number:
+func (v *voucher) Vouches(value *jsonval.Value) []lang.TrustValue {
+	switch {
+	case value.Kind() != jsonval.String && value.Kind() != jsonval.Number:
 		return nil
-	case o.tool != "":
+	case v.origins[0].tool != "":
 		return match.Vouched(value)
 	case strings.ContainsFunc(value.Literal(), match.EndsWord):
 		return nil
@@ -93,7 +104,7 @@ func (m *Model) vouchersFor(literals []sat.Formula) []clause.Voucher {
 			}
 		}
 		if byGains[gains] == nil && strings.Contains(gains, " ") {
-			byGains[gains] = &voucher{}
+			byGains[gains] = &voucher{addsTo: map[clause.Trust]bool{}}
 			all = append(all, byGains[gains])
 		}
 		isKnown := func(other origin) bool { return other.tool == o.tool && other.sentTo == o.sentTo }

@@ -133,6 +133,9 @@ var ambiguousValues = jsonval.MustParse(`["~/example","../example","ls > out","$
 func candidateValues(node *schema.Node, constraints []constraint, where Where) iter.Seq[*jsonval.Value] {
 	var toPass, toFail []constraint
 	for _, c := range constraints {
+		if !c.want && !c.filter.trusted && c.filter.isMetBy(c.voucher) {
+			continue // a trusted value meets it
+		}
 		if c.wantsPass() {
 			toPass = append(toPass, c)
 		} else if c.test != nil {

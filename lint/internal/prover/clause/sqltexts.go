@@ -26,7 +26,7 @@ var (
 	}
 	// ownExpressions parse in one dialect only.
 	ownExpressions = map[lang.SQLDialect]string{
-		lang.Postgres: "'a' ILIKE 'a'", lang.MySQL: "1 + (1 DIV 1)", lang.SQLite: "1 + (1 IS NOT 2)",
+		lang.Postgres: "1::int", lang.MySQL: "1 + (1 DIV 1)", lang.SQLite: "1 + (1 IS NOT 2)",
 	}
 )
 

@@ -96,8 +96,10 @@ func (noValue) samples() []*jsonval.Value         { return knownValues }
 
 // A Voucher is a prompt or a result that may come before a call.
 type Voucher interface {
-	// Vouches returns what a set gains if the voucher has the value.
-	Vouches(set Trust, v *jsonval.Value) []lang.TrustValue
+	// AddsTo reports whether a set gains what the voucher vouches for.
+	AddsTo(set Trust) bool
+	// Vouches returns what the voucher vouches for if it has the value.
+	Vouches(v *jsonval.Value) []lang.TrustValue
 }
 
 // Vouched is a value of a call that a voucher must have.
@@ -119,7 +121,11 @@ func (f filter) selects(voucher Voucher, v *jsonval.Value) bool {
 		form = lang.TrustNumber
 	}
 	hasForm := func(vouched lang.TrustValue) bool { return vouched.Form == form }
-	return f.trusted == (voucher != nil && slices.ContainsFunc(voucher.Vouches(f.trust, v), hasForm))
+	return f.trusted == (f.isMetBy(voucher) && slices.ContainsFunc(voucher.Vouches(v), hasForm))
+}
+
+func (f filter) isMetBy(voucher Voucher) bool {
+	return f.trust != nil && voucher != nil && voucher.AddsTo(f.trust)
 }
 
 // TrustsIn lists the sets that the literals ask about.
@@ -142,11 +148,19 @@ func (th *Theory) TrustsIn(literals []sat.Formula) (sets []Trust) {
 
 // chooseVouched is [builder.chooseValue] for a value that may be trusted. It returns the voucher too, if one is needed.
 func (b *builder) chooseVouched(sl *slot, constraints []constraint) (*jsonval.Value, Voucher) {
-	vouchers := []Voucher{nil}
-	if slices.ContainsFunc(constraints, func(c constraint) bool { return c.filter.trust != nil || c.orTrusted.trust != nil }) {
-		vouchers = append(vouchers, b.Vouchers...)
-	}
-	for _, voucher := range vouchers {
+	for _, voucher := range append([]Voucher{nil}, b.Vouchers...) {
+		helps := func(c constraint) bool {
+			return c.filter.isMetBy(voucher) && c.want == c.filter.trusted || c.orTrusted.isMetBy(voucher) && c.wantsPass()
+		}
+		lacks := func(c constraint) bool { return c.want && c.filter.trusted && !c.filter.isMetBy(voucher) }
+		spoils := func(c constraint) bool { // unless the value has one form and lacks another
+			return c.want && !c.filter.trusted && c.filter.isMetBy(voucher) &&
+				every(constraints, func(other constraint) bool { return other.filter.trust == nil || other.filter.form == c.filter.form })
+		}
+		if voucher != nil && !slices.ContainsFunc(constraints, helps) ||
+			slices.ContainsFunc(constraints, lacks) || slices.ContainsFunc(constraints, spoils) {
+			continue
+		}
 		for i := range constraints {
 			constraints[i].voucher = voucher
 		}
@@ -186,8 +200,8 @@ func (c *Call) answers(set Trust) *lang.Trusted {
 	}
 	values := map[lang.TrustValue]bool{}
 	for _, x := range c.Vouched {
-		for _, v := range x.Vouches(set, x.Value) {
-			values[v] = true
+		for _, v := range x.Vouches(x.Value) {
+			values[v] = values[v] || x.AddsTo(set)
 		}
 	}
 	return &lang.Trusted{By: map[string]map[lang.TrustValue]bool{"": values}}
