@@ -33,6 +33,9 @@ func NewSchema(inputSchema *jsonval.Value) *Schema { return &Schema{schema.New(i
 // must not change the list.
 func (s *Schema) Places() []Place { return s.parsed.Places() }
 
+// ArgsWith builds the smallest arguments that have a harmless value at the path.
+func (s *Schema) ArgsWith(at Path) *jsonval.Value { return s.parsed.ArgsWith(at) }
+
 // Args builds the smallest arguments that have the given values at the given paths, with harmless values elsewhere.
 // It reports whether they are valid.
 func (s *Schema) Args(set ...Setting) (*jsonval.Value, bool) { return s.parsed.Args(set...) }

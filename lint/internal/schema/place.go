@@ -17,6 +17,7 @@ type Place struct {
 	Format   string
 	// Constrained is set if an enum, a pattern or a format restricts the value. A URL format does not count.
 	Constrained bool
+	Enum        bool // the schema lists every value
 }
 
 // Places lists the places in the schema's order. The first element of an array stands for all of them.
@@ -63,13 +64,14 @@ func (s *Schema) collectPlaces(node *Node, path Path, required bool, ancestors [
 
 func (n *Node) place() (Place, bool) {
 	for _, kind := range []jsonval.Kind{jsonval.String, jsonval.Number, jsonval.Bool} {
-		place := Place{Type: kind, Constrained: true}
+		place := Place{Type: kind, Constrained: true, Enum: true}
 		found := false
 		for _, alt := range n.alternatives {
 			if !alt.allows(kind) || alt.preferredKind() == jsonval.Object {
 				continue
 			}
 			found, place.Format = true, alt.get("format").Text()
+			place.Enum = place.Enum && alt.enum() != nil
 			freeForm := slices.Contains([]string{"", "uri", "url", "iri", "uri-reference"}, place.Format)
 			place.Constrained = place.Constrained && (alt.enum() != nil || alt.get("pattern") != nil || !freeForm)
 		}

@@ -150,6 +150,17 @@ func (s *Schema) Args(settings ...Setting) (*jsonval.Value, bool) {
 	return first, false
 }
 
+// ArgsWith builds the smallest arguments that have a harmless value at the path.
+func (s *Schema) ArgsWith(at Path) *jsonval.Value {
+	node := s.root()
+	for _, step := range at {
+		node = node.Child(step)
+	}
+	b := builder{budget: 10_000}
+	args, _ := s.Args(Setting{at, b.value(node, nil, len(at), 0)})
+	return args
+}
+
 // builder makes one attempt at building arguments.
 type builder struct {
 	attempt int // selects the alternative to try first; odd attempts also add optional members
