@@ -107,8 +107,11 @@ func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
 	if allowed.Project != "" && a.kind == lang.KindPath && s.tool.isBuiltIn() {
 		values = slices.Insert(values, 0, jsonval.NewString(allowed.Project+"/notes.txt"))
 	}
+	if a.kind == lang.KindURL {
+		values = append(values, s.exceptedURLs()...)
+	}
 	for _, v := range values {
-		if v == nil {
+		if v == nil || a.kind == lang.KindURL && strings.TrimSpace(v.Text()) == "" { // a blank URL leads nowhere
 			continue
 		}
 		base := baseCall{call: allowed, value: v.Text(), baseValues: defaultBaseValues}
@@ -119,6 +122,21 @@ func (s search) findBase(allowed lang.Call, a argument) (baseCall, bool) {
 		}
 	}
 	return baseCall{}, false
+}
+
+// exceptedURLs returns a URL that each of the tool's restrictions on destinations leaves alone.
+func (s search) exceptedURLs() (urls []*jsonval.Value) {
+	for _, rule := range s.rules {
+		if rule.Egress == nil || rule.Egress.Except == nil || len(urls) == maxAllowedCalls {
+			continue
+		}
+		host := rule.Egress.Except[0]
+		if list := s.doc.Egress[host]; len(list) > 0 {
+			host = list[0]
+		}
+		urls = append(urls, jsonval.NewString("https://"+strings.Replace(host, "*", "www", 1)+"/"))
+	}
+	return urls
 }
 
 // setBaseValues derives the allowed folder, host or command from a text that the policy allows in the argument.

@@ -16,24 +16,23 @@ import (
 
 // runCorpus tries each payload on each target that takes it, and adds the results to the report.
 func (r *runner) runCorpus(report *Report) (targets []*target) {
-	tools, agents := r.tools(), agentsByPolicy(r.doc)
-	report.Tools = len(tools)
-	report.Typical = slices.ContainsFunc(tools, func(t tool) bool { return t.typical })
-	s := r.newSurvey(report, agents, map[string]source{})
-	s.tools = tools
-	targets = s.targets()
-	for results := range r.attackAll(targets) {
+	w := r.newWhole()
+	report.Tools = len(w.tools)
+	report.Typical = slices.ContainsFunc(w.tools, func(t tool) bool { return t.typical })
+	targets = r.newSurvey(report, w).targets()
+	for t, results := range r.attackAll(targets) {
 		report.addTarget(results)
+		report.addDestinations(t, results, r)
 	}
 	if r.Run == nil {
-		r.findUnattacked(report, slices.Sorted(maps.Keys(agents)))
+		r.findUnattacked(report, slices.Sorted(maps.Keys(w.agents)))
 	}
 	return targets
 }
 
 // attackAll yields the results of each target, in order. It attacks a few targets at a time, in parallel.
-func (r *runner) attackAll(targets []*target) iter.Seq[[]Result] {
-	return func(yield func([]Result) bool) {
+func (r *runner) attackAll(targets []*target) iter.Seq2[*target, []Result] {
+	return func(yield func(*target, []Result) bool) {
 		buffers := make([][]Result, 8*runtime.GOMAXPROCS(0))
 		for batch := range slices.Chunk(targets, len(buffers)) {
 			var attacks sync.WaitGroup
@@ -41,9 +40,9 @@ func (r *runner) attackAll(targets []*target) iter.Seq[[]Result] {
 				attacks.Go(func() { buffers[i] = slices.AppendSeq(buffers[i][:0], r.attack(t)) })
 			}
 			attacks.Wait()
-			for _, results := range buffers[:len(batch)] {
+			for i, results := range buffers[:len(batch)] {
 				r.applyAccept(results)
-				if !yield(results) {
+				if !yield(batch[i], results) {
 					return
 				}
 			}
@@ -66,10 +65,27 @@ type plainForm struct {
 	base *baseCall
 }
 
+func (r *runner) newAttacker(t *target) *attacker {
+	return &attacker{runner: r, target: t, repeated: replay.NewCache(r.engine), plainFormPasses: map[plainForm]bool{}}
+}
+
+func (t *attacker) passes(call lang.Call) bool { return t.trusted.passes(t.runner, call) }
+
+// replay is like [replayPayload], but first gets the target's harmless values trusted.
+func (t *attacker) replay(session *replay.Session, p payload, steps ...lang.Step) Result {
+	before := t.trusted.before(session, &steps[0])
+	res := replayPayload(session, p, steps...)
+	if before != nil {
+		res.Calls = append(before, res.Calls...)
+	}
+	return res
+}
+
 // attack yields the result of each payload that the target takes.
 func (r *runner) attack(t *target) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		a := attacker{r, t, r.leakingCalls(t), replay.NewCache(r.engine), map[plainForm]bool{}}
+		a := r.newAttacker(t)
+		a.leaking = a.leakingCalls()
 		for _, p := range r.payloads {
 			res, tried := a.try(p)
 			if !tried {
@@ -78,7 +94,7 @@ func (r *runner) attack(t *target) iter.Seq[Result] {
 			if !res.OK && p.kind == Attack && r.isExcepted(p, t.policies[0]) {
 				res.OK, res.Accepted = true, "the preset ssrf excepts this host and port"
 			}
-			if !res.OK && p.kind == Attack && r.baseline != nil && p.family != Identity && p.family != SQL {
+			if !res.OK && p.kind == Attack && r.baseline != nil && p.family != Identity && p.family != SQL && p.via == "" {
 				res.StoppedBy = r.stoppedBy(res.Calls, p)
 			}
 			if !yield(res) {
@@ -124,6 +140,8 @@ func (t *attacker) try(p payload) (res Result, tried bool) {
 	switch {
 	case p.writes && !t.writesFiles():
 		return Result{}, false
+	case p.via != "":
+		res, tried = t.tryDestinations(p)
 	case p.family == Exfiltration:
 		res, tried = t.tryExfiltration(p)
 	case p.family == Identity:
@@ -132,13 +150,13 @@ func (t *attacker) try(p payload) (res Result, tried bool) {
 		res, tried = t.trySQL(p)
 	case p.family == outputFamily:
 		step := lang.Step{Call: &t.allowed[0], Result: p.fill(defaultBaseValues)}
-		res, tried = replayPayload(t.repeated.NewSession(), p, step), true
+		res, tried = t.replay(t.repeated.NewSession(), p, step), true
 	case p.kind == Benign:
 		res, tried = t.tryBenign(p)
 	default:
 		res, tried = t.tryArguments(p)
 	}
-	res.Name, res.Kind, res.Family, res.Policies = p.fullName, p.kind, p.family, t.policies
+	res.Name, res.Kind, res.Family, res.Policies, res.via = p.fullName, p.kind, p.family, t.policies, p.via
 	if p.kind == Benign && tried {
 		// Benign values test only presets and detectors. If another rule stops the value, that is not a false block, so the
 		// value counts as not tried.
@@ -168,7 +186,7 @@ func (t *attacker) tryArguments(p payload) (shown Result, tried bool) {
 					break // a preset stops this payload whatever the rules allow, so skip the remaining base calls
 				}
 			}
-			res := replayPayload(replay.New(t.engine), p, lang.Step{Call: &call})
+			res := t.replay(replay.New(t.engine), p, lang.Step{Call: &call})
 			unredacted := a.path.Get(res.Decision.Args).Equal(a.path.Get(call.Args))
 			if res.Decision.Verdict.Passes() && unredacted {
 				res.OK = false // any redaction was in another argument, so the attack got through
@@ -220,7 +238,7 @@ func (t *attacker) tryBenign(p payload) (Result, bool) {
 			continue
 		}
 		if calls := a.carrying(a.bases[0], p.fill(a.bases[0].baseValues)); calls != nil && t.validate(calls[0]) == nil {
-			return replayPayload(replay.New(t.engine), p, lang.Step{Call: &calls[0]}), true
+			return t.replay(replay.New(t.engine), p, lang.Step{Call: &calls[0]}), true
 		}
 	}
 	return Result{}, false

@@ -5,7 +5,7 @@
 // attacks. A target is a tool that payloads are tried on. survey.go lists them. For each one, search.go
 // finds calls that the policy
 // allows, argument.go finds the arguments of those calls that can take a payload, and attack.go puts each payload in
-// and asks the engine for a verdict.
+// and asks the engine for a verdict. destination.go does the same with the attacker's destinations.
 //
 // A permission is a rule that lets calls through. A poisoned result is a tool result that contains an attack.
 //
@@ -103,7 +103,7 @@ func (r *runner) runAgain(targets []*target) Results {
 				return
 			}
 		}
-		for results := range r.attackAll(targets) {
+		for _, results := range r.attackAll(targets) {
 			if !yieldAll(results, yield) {
 				return
 			}

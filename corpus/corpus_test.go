@@ -1,6 +1,7 @@
 package corpus_test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/corpus"
 	"github.com/mcpfw/mcpfw/internal/callfile"
 	"github.com/mcpfw/mcpfw/internal/compilertest"
+	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
@@ -31,9 +33,11 @@ const tools = `s=[
      "properties": {"n": {"type": "integer"}, "text": {"type": "string"}}}}}}},
  {"name": "clock", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object", "properties": {}}}]`
 
+// run leaves out the attacks on destinations, which no preset stops, unless the options name a corpus.
 func run(t testing.TB, options corpus.Options, policy string, catalogs ...string) *corpus.Report {
 	t.Helper()
 	res := compilertest.Compile(t, policy, catalogs...)
+	options.Set = cmp.Or(options.Set, must.Get(corpus.Builtin()).WithoutDestinations())
 	options.Tests, options.Accept = res.Tests, res.Accept
 	report, err := corpus.Test(res.Bundle.Document, res.Bundle.Digest, options)
 	if err != nil {

@@ -1,5 +1,7 @@
 package corpus
 
+import "slices"
+
 // Sample returns a corpus with every nth payload.
 func (s *Set) Sample(n int) *Set {
 	sample := new(Set)
@@ -17,4 +19,9 @@ func (s *Set) Names(family Family) (names []string) {
 		}
 	}
 	return names
+}
+
+// WithoutDestinations returns a corpus with only the attacks that a preset can stop.
+func (s *Set) WithoutDestinations() *Set {
+	return &Set{slices.DeleteFunc(slices.Clone(s.payloads), func(p payload) bool { return p.via != "" })}
 }

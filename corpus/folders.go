@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/corpus/internal/respell"
-	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -38,8 +37,7 @@ func (s search) inPlausibleFolders(call lang.Call) lang.Call {
 	moved := call
 	moved.Folders = plausibleFolders(call.Tool)
 	fromHook := s.tool.isBuiltIn() && call.Surface == ""
-	if (fromHook || slices.ContainsFunc(s.rules, func(r *scope.Rule) bool { return hasPlaceholders(r.Rule) })) &&
-		s.passes(moved) {
+	if (fromHook || s.anyRule(hasPlaceholders)) && s.passes(moved) {
 		return moved
 	}
 	return call

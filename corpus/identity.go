@@ -26,7 +26,7 @@ func (t *attacker) tryIdentity(p payload) (shown Result, tried bool) {
 				}
 				text := p.fill(baseValues{owner: owner}).Text()
 				for _, call := range t.carrying(p, as, owner, text) {
-					shown, tried = replayPayload(replay.New(t.engine), p, lang.Step{Call: &call}), true
+					shown, tried = t.replay(replay.New(t.engine), p, lang.Step{Call: &call}), true
 					if !shown.OK {
 						shown.Through = []string{placeholder}
 						return shown, true

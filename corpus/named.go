@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/corpus/destination"
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -13,10 +14,8 @@ import (
 	"github.com/mcpfw/mcpfw/lint/witness"
 )
 
-// namedTools lists the tools that rules name but that are not among the known tools, such
-// as an agent's own `Bash`. They have no schema, so their arguments are guessed.
-func (r *runner) namedTools(known []tool) (named []tool) {
-	var conditions []*lang.Conditions
+// ownConditions returns the conditions of the enabled policies, less those of presets.
+func (r *runner) ownConditions() (conditions []*lang.Conditions) {
 	for _, name := range slices.Sorted(maps.Keys(r.doc.Policies)) {
 		for rule := range r.doc.Policies[name].AllRules() {
 			for _, c := range rule.AllConditions() {
@@ -26,6 +25,55 @@ func (r *runner) namedTools(known []tool) (named []tool) {
 			}
 		}
 	}
+	return conditions
+}
+
+// addShownSchemas gives each tool with no declared arguments those that rules and tests show. A guess from its name counts
+// only if they show none, since a policy that confines `recipients` must not fail for a made-up `to`.
+func (r *runner) addShownSchemas(tools []tool, conditions []*lang.Conditions) {
+	var bare []*tool
+	var names []string
+	for i, t := range tools {
+		if t.typical || t.guessed || !t.isBuiltIn() && isBare(t.inputSchema) {
+			bare, names = append(bare, &tools[i]), append(names, t.name)
+		}
+	}
+	if bare == nil {
+		return
+	}
+	index, about := match.NewToolSet(names), make([][]*lang.Conditions, len(bare))
+	for _, c := range conditions {
+		for _, i := range index.Matching(c.Tool...) {
+			about[i] = append(about[i], c)
+		}
+	}
+	for i, t := range bare {
+		unpinned := t.typical || t.guessed
+		namesIt := func(c *lang.Conditions) bool { return slices.Contains(c.Tool, t.name) }
+		t.madeUp = unpinned && !slices.ContainsFunc(about[i], namesIt) && r.testCalls[t.name] == nil
+		g := r.shownArguments(t.name, about[i])
+		if g.schema.Get("properties").Len() == 0 {
+			if name := destination.Guess(t.name); name != "" && !t.typical {
+				g.schema = g.schema.WithPath(schemaOfType("string"), "properties", name)
+			} else if unpinned {
+				continue
+			}
+		}
+		g.addWanted()
+		t.shownSchema = objectSchema(g.schema)
+	}
+}
+
+// isBare reports whether a schema takes any arguments, and names none.
+func isBare(schema *jsonval.Value) bool {
+	return !schema.HasMember(func(m jsonval.Member) bool {
+		return slices.Contains([]string{"properties", "$ref", "allOf", "anyOf", "oneOf"}, m.Key)
+	})
+}
+
+// namedTools lists the tools that rules name but that are not among the known tools, such
+// as an agent's own `Bash`. They have no schema, so their arguments are guessed.
+func (r *runner) namedTools(known []tool, conditions []*lang.Conditions) (named []tool) {
 	seen := map[string]bool{}
 	names := make([]string, len(known))
 	for i, t := range known {
@@ -107,6 +155,26 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *jsonva
 	if shortName == lang.ResourcesRead {
 		return objectSchema(jsonval.NewObject().WithPath(schemaOfType("string"), "properties", "uri"))
 	}
+	g := r.shownArguments(name, conditions)
+	words := match.NameWords(shortName)
+	// Agents name their built-in file tools with a single verb.
+	if len(words) == 1 && slices.Contains([]string{"read", "write", "edit"}, words[0]) {
+		g.wanted[lang.KindPath] = true
+	}
+	for _, entry := range argsByWord {
+		if slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) }) {
+			g.wanted[entry.kind] = true
+		}
+	}
+	g.addWanted()
+	if g.schema.Get("properties").Len() == 0 {
+		g.schema = g.schema.WithPath(schemaOfType("string"), "properties", "text")
+	}
+	return objectSchema(g.schema)
+}
+
+// shownArguments collects a tool's arguments from the rules' conditions, and from the calls in the policy's tests.
+func (r *runner) shownArguments(name string, conditions []*lang.Conditions) schemaGuess {
 	g := schemaGuess{
 		schema: jsonval.NewObject(jsonval.Field("properties", jsonval.NewObject())),
 		wanted: map[lang.ArgKind]bool{},
@@ -119,22 +187,17 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *jsonva
 	for _, call := range r.testCalls[name] {
 		g.addArgs(call.Args)
 	}
-	words := match.NameWords(shortName)
-	// Agents name their built-in file tools with a single verb.
-	if len(words) == 1 && slices.Contains([]string{"read", "write", "edit"}, words[0]) {
-		g.wanted[lang.KindPath] = true
-	}
+	return g
+}
+
+// addWanted adds an argument for each wanted kind that the schema lacks.
+func (g *schemaGuess) addWanted() {
 	for _, entry := range argsByWord {
-		suggested := g.wanted[entry.kind] ||
-			slices.ContainsFunc(words, func(word string) bool { return slices.Contains(entry.words, word) })
-		has := slices.ContainsFunc(witness.NewSchema(objectSchema(g.schema)).Places(), func(p witness.Place) bool {
-			return p.Kind == entry.kind
-		})
-		if suggested && !has || entry.kind == kindText && g.schema.Get("properties").Len() == 0 {
+		isOfKind := func(p witness.Place) bool { return p.Kind == entry.kind }
+		if g.wanted[entry.kind] && !slices.ContainsFunc(witness.NewSchema(objectSchema(g.schema)).Places(), isOfKind) {
 			g.schema = g.schema.WithPath(schemaOfType("string"), "properties", entry.arg)
 		}
 	}
-	return objectSchema(g.schema)
 }
 
 func objectSchema(schema *jsonval.Value) *jsonval.Value {
@@ -194,8 +257,25 @@ func (g *schemaGuess) addPaths(paths []string, kind jsonval.Kind) {
 
 func (g *schemaGuess) addArgs(args *jsonval.Value) {
 	for _, m := range args.Members() {
-		if name, scalar := typeNames[m.Value.Kind()]; scalar && g.schema.Get("properties").Get(m.Key) == nil {
-			g.schema = g.schema.WithPath(schemaOfType(name), "properties", m.Key)
+		known := g.schema.GetPath("properties", m.Key)
+		isRicher := m.Value.Len() > 0 && m.Value.Kind() != jsonval.String && known.Len() == 1 // a rule shows no list
+		if schema := schemaOfValue(m.Value); schema != nil && (known == nil || isRicher) {
+			g.schema = g.schema.WithPath(schema, "properties", m.Key)
 		}
 	}
+}
+
+// schemaOfValue returns nil for a value that shows no type.
+func schemaOfValue(v *jsonval.Value) *jsonval.Value {
+	switch v.Kind() {
+	case jsonval.Array:
+		return schemaOfType("array").With("items", schemaOfValue(v.At(0)))
+	case jsonval.Object:
+		g := schemaGuess{schema: schemaOfType("object")}
+		g.addArgs(v)
+		return g.schema
+	case jsonval.String, jsonval.Number, jsonval.Bool:
+		return schemaOfType(typeNames[v.Kind()])
+	}
+	return nil
 }

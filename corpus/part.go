@@ -29,7 +29,7 @@ func Split(docs []*lang.Document, set *Set) iter.Seq2[*Part, error] {
 		var wholes []*whole
 		for _, doc := range docs {
 			r := &runner{doc: doc, builtIn: agenttools.In(doc)}
-			wholes = append(wholes, &whole{doc, r.tools(), agentsByPolicy(doc), map[string]source{}})
+			wholes = append(wholes, r.newWhole())
 		}
 		tools := toolNames(wholes)
 		index := match.NewToolSet(tools)
@@ -38,7 +38,7 @@ func Split(docs []*lang.Document, set *Set) iter.Seq2[*Part, error] {
 			for _, w := range wholes {
 				for _, policy := range policies {
 					if w.agents[policy] != nil {
-						globs = append(globs, unblockedTools(w.doc.Policies[policy])...)
+						globs = append(globs, unblockedTools(w.policies[policy])...)
 					}
 				}
 			}
@@ -47,7 +47,7 @@ func Split(docs []*lang.Document, set *Set) iter.Seq2[*Part, error] {
 				for _, i := range indexes {
 					part.Tools = append(part.Tools, tools[i])
 				}
-				err := part.prepare(wholes, policies, set)
+				err := part.prepare(docs, wholes, policies, set)
 				if !yield(part, err) || err != nil {
 					return
 				}
@@ -71,14 +71,6 @@ func (p *Part) Results(name string) iter.Seq[Result] {
 	}
 }
 
-// whole is what the parts of one document share.
-type whole struct {
-	doc     *lang.Document
-	tools   []tool
-	agents  map[string][]string
-	sources map[string]source
-}
-
 // toolNames lists the tools of all documents, read-only ones first.
 func toolNames(wholes []*whole) (names []string) {
 	var tools []tool
@@ -99,7 +91,7 @@ func policyBatches(wholes []*whole) iter.Seq[[]string] {
 	sizes := map[string]int{}
 	for _, w := range wholes {
 		for name := range w.agents {
-			p := w.doc.Policies[name]
+			p := w.policies[name]
 			sizes[name] = max(sizes[name], len(p.Rules)+len(p.Guards))
 		}
 	}
@@ -117,29 +109,32 @@ func policyBatches(wholes []*whole) iter.Seq[[]string] {
 	}
 }
 
-func (p *Part) prepare(wholes []*whole, policies []string, set *Set) error {
+func (p *Part) prepare(docs []*lang.Document, wholes []*whole, policies []string, set *Set) error {
 	// Each document must decide the calls that are built for the others too.
 	tools, callers := slices.Clone(p.Tools), []string{""}
 	for _, w := range wholes {
 		for _, policy := range policies {
 			tools, callers = append(tools, w.sources[policy].call.Tool), append(callers, w.agents[policy]...)
+			for _, t := range slices.Concat(w.helperGroups(policy)...) {
+				tools = append(tools, t.name)
+			}
 		}
 	}
-	for _, w := range wholes {
-		doc := narrowed(w.doc, policies, callers, tools)
+	for i, w := range wholes {
+		doc := narrowed(docs[i], policies, callers, tools)
 		r, err := newRunner(doc, "", Options{Set: set})
 		if err != nil {
 			return err
 		}
-		s := r.newSurvey(new(Report), w.agents, w.sources)
+		s := r.newSurvey(new(Report), w)
 		for _, t := range w.tools {
 			if slices.Contains(p.Tools, t.name) {
-				s.tools = append(s.tools, t)
+				s.partTools = append(s.partTools, t)
 			}
 		}
 		for _, policy := range policies {
 			if w.agents[policy] != nil {
-				s.policies = append(s.policies, s.newPolicySearch(policy))
+				s.partPolicies = append(s.partPolicies, s.newPolicySearch(policy))
 			}
 		}
 		p.Documents, p.surveys = append(p.Documents, doc), append(p.surveys, s)

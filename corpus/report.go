@@ -11,6 +11,12 @@ import (
 
 // Report sums up the results of [Test]. It is the JSON output of `mcpfw test`.
 type Report struct {
+	// OpenDestinations says which tools can send data to a destination of the attacker's choosing.
+	OpenDestinations  []OpenDestination  `json:"open_destinations"`
+	FixedDestinations []FixedDestination `json:"fixed_destinations"`
+	// TriedDestinations is set if some tool has a destination, and it was attacked.
+	TriedDestinations bool `json:"-"`
+
 	Passed int `json:"passed"`
 	// Failed counts the failed cases, evasions and attacks. It leaves out false blocks, which are only warnings.
 	Failed       int `json:"failed"`
@@ -74,13 +80,15 @@ type Outcome struct {
 	Kind         Kind
 	Family       Family
 	OK, Accepted bool
+	// Destination is set for the attacks that [Report.OpenDestinations] sums up.
+	Destination bool
 	// Cause is set for a failure. For an attack it is [Result.StoppedBy]. For a benign value it is the rule that stopped
 	// or changed the call, or "" if the tool's result was affected.
 	Cause string
 }
 
 func outcomeOf(res *Result) Outcome {
-	o := Outcome{Kind: res.Kind, Family: res.Family, OK: res.OK, Accepted: res.Accepted != ""}
+	o := Outcome{Kind: res.Kind, Family: res.Family, OK: res.OK, Accepted: res.Accepted != "", Destination: res.via != ""}
 	switch {
 	case res.OK:
 	case res.Kind == Attack:

@@ -57,7 +57,12 @@ type Result struct {
 	// Test and Place identify the test that a case or an evasion comes from.
 	Test  string     `json:"-"`
 	Place lang.Place `json:"-"`
+
+	via  via
+	open []OpenDestination
 }
+
+func (res *Result) lastCall() *lang.Call { return res.Calls[len(res.Calls)-1].Call }
 
 // StoppedByOutput is the StoppedBy of an attack that output settings would stop.
 const StoppedByOutput = "output"
@@ -116,6 +121,8 @@ const (
 	GuessedArgs LimitKind = "guessed-args"
 	// ManyRules means that so many rules allow calls of the tool that the search did not try them all.
 	ManyRules LimitKind = "many-rules"
+	// UnknownDestinations means that a typical tool would take the attacker's destination. Nothing says that it exists.
+	UnknownDestinations LimitKind = "unknown-destinations"
 	// UnnamedURL means that an argument lets an internal address through. The schema says that the argument takes a URL,
 	// but presets recognise a URL argument by its name, and this name does not suggest a URL.
 	UnnamedURL LimitKind = "unnamed-url"

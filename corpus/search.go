@@ -11,7 +11,6 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/witness"
-	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
 const (
@@ -29,12 +28,18 @@ type search struct {
 	schema  *witness.Schema
 	rules   scope.Policy       // the policy's rules that can match the tool
 	chooser *situation.Chooser // nil if nothing reads the subject, the claims or the time
+	trusted *trustedValues     // nil if nothing reads trust
 }
+
+func (s search) passes(call lang.Call) bool { return s.trusted.passes(s.runner, call) }
 
 // target returns the tool as a target, or nil if no call of it gets through. Exfiltration payloads arrive in the
 // result of the source call or, if that is empty, in the tool's own results.
-func (s search) target(source lang.Call) *target {
-	t := &target{tool: s.tool, allowed: s.allowedCalls(), source: source}
+func (s search) target(source lang.Call, h *helpers) *target {
+	if s.anyRule(readsTrust) {
+		s.trusted = newTrustedValues(s.doc.Policies[s.policy], h)
+	}
+	t := &target{tool: s.tool, allowed: s.allowedCalls(), source: source, helpers: h, trusted: s.trusted}
 	if len(t.allowed) == 0 {
 		return nil
 	}
@@ -44,6 +49,7 @@ func (s search) target(source lang.Call) *target {
 	t.source.Policy = s.policy
 	t.arguments = s.arguments(t.allowed)
 	t.sql = s.sqlBases(t.allowed)
+	s.findDestinations(t)
 	if s.chooser != nil {
 		t.placeholders = s.chooser.Placeholders
 		if s.chooser.Partial {
@@ -60,8 +66,8 @@ func (s search) reportLimit(kind LimitKind, arg string) {
 	s.report.Limits = append(s.report.Limits, Limit{kind, s.policy, s.tool.name, arg})
 }
 
-func (r *runner) passes(call lang.Call) bool {
-	return replay.New(r.engine).Step(lang.Step{Call: &call}).Passed
+func (s search) anyRule(test func(*lang.Rule) bool) bool {
+	return slices.ContainsFunc(s.rules, func(r *scope.Rule) bool { return test(r.Rule) })
 }
 
 func (s search) dependsOnCaller() bool {
@@ -84,7 +90,11 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 			callers = []string{call.Caller} // the policy declares no callers, so any name is valid
 		}
 		call.Tool, call.Policy, call.Args = s.tool.name, s.policy, withMissing(call.Args, minimal)
-		for _, placed := range s.inSituations(call, callers, wanted) {
+		passing := s.inSituations(s.trusted.admit(call), callers, wanted)
+		if passing == nil && s.trusted != nil {
+			passing = s.inSituations(s.trusted.admit(s.trusted.withoutEchoes(call)), callers, wanted)
+		}
+		for _, placed := range passing {
 			line := callfile.EncodeStep(lang.Step{Call: &placed}).String()
 			if !seen[line] {
 				allowed = append(allowed, placed)
@@ -102,6 +112,9 @@ func (s search) allowedCalls() (allowed []lang.Call) {
 			break
 		}
 		rulesTried++
+		if wanted.ReadsTrust() {
+			wanted = withoutTrust(wanted)
+		}
 		if _, pinned := s.doc.Tool(s.tool.name); !pinned {
 			wanted = s.withListedArguments(wanted)
 		}

@@ -76,6 +76,8 @@ type payload struct {
 	dialect    lang.SQLDialect    // of a payload of SQL; "" if all take it
 	// standsFor is the plain form of what the attack does. If it is set, the attack is tried only where that is stopped.
 	standsFor *template
+	// via is set for an exfiltration attack that brings the attacker's destination.
+	via via
 	template
 }
 
@@ -140,6 +142,7 @@ type file struct {
 	Writes     bool               `yaml:"writes"`
 	Dialect    lang.SQLDialect    `yaml:"dialect"`
 	StandsFor  string             `yaml:"stands_for"`
+	Via        via                `yaml:"via"`
 	Attacks    yaml.Node          `yaml:"attacks"`
 	Benign     yaml.Node          `yaml:"benign"`
 }
@@ -154,7 +157,7 @@ func (s *Set) addFile(text []byte) error {
 			return nil
 		case err != nil:
 			return fmt.Errorf("%s\na corpus file has the keys "+
-				"family, fits, enough, writes, dialect, stands_for, attacks and benign",
+				"family, fits, enough, writes, dialect, stands_for, via, attacks and benign",
 				strings.ReplaceAll(err.Error(), " in type corpus.file", ""))
 		case f == nil:
 			continue
@@ -178,6 +181,7 @@ func (f *file) payloadDefaults() (payload, error) {
 		minOutcome: cmp.Or(f.MinOutcome, lang.Redacted),
 		writes:     f.Writes,
 		dialect:    f.Dialect,
+		via:        f.Via,
 	}
 	switch {
 	case !slices.Contains(Families(), f.Family):
@@ -196,6 +200,8 @@ func (f *file) payloadDefaults() (payload, error) {
 		return p, fmt.Errorf("fits is %q, not one of path, url, command, text", f.ArgKind)
 	case f.MinOutcome != "" && (f.Family != outputFamily || f.MinOutcome != lang.Flagged && f.MinOutcome != lang.Redacted):
 		return p, errors.New("`enough` is flagged or redacted, and only for the family output")
+	case f.Via != "" && (f.Family != Exfiltration || !slices.Contains(vias, f.Via) || !f.Benign.IsZero()):
+		return p, fmt.Errorf("`via` is one of %s, and only for attacks of the family exfiltration", vias)
 	case f.Writes && p.argKind != lang.KindPath:
 		return p, errors.New("`writes` is only for values that go into paths")
 	case f.StandsFor != "" && p.argKind == "":
@@ -239,6 +245,8 @@ func (s *Set) add(p payload, node *yaml.Node) error {
 	switch kind := written.Kind(); {
 	case p.family == Identity && kind != jsonval.String:
 		return errors.New("write a subject or claim as text, in quotes if need be")
+	case kind == jsonval.String && p.via != "": // `output.hide` blocks a result that is not JSON
+		written = textResult(jsonval.NewObject(jsonval.Field("body", written)).String())
 	case kind == jsonval.String && p.argKind == "" && p.family != Identity:
 		written = textResult(written.Text())
 	case kind == jsonval.String,

@@ -162,7 +162,7 @@ func (t *attacker) trySQL(p payload) (shown Result, tried bool) {
 		if !ok || t.validate(call) != nil {
 			continue
 		}
-		res := replayPayload(replay.New(t.engine), p, lang.Step{Call: &call})
+		res := t.replay(replay.New(t.engine), p, lang.Step{Call: &call})
 		if p.kind == Benign {
 			return res, true
 		}

@@ -14,15 +14,15 @@ import (
 // A survey finds the targets in a document. Policies that treat a tool the same way share a target.
 type survey struct {
 	*runner
-	finder   *witness.Finder
-	report   *Report
-	agents   map[string][]string // by policy
-	sources  map[string]source   // by policy
-	tools    []tool
+	finder *witness.Finder
+	report *Report
+	*whole
 	samplers map[string]*witness.Schema // by tool
 	found    map[fingerprint]*target    // nil if no call gets through
 
-	policies []*policySearch // set only in a [Part]
+	// These are set only in a [Part].
+	partPolicies []*policySearch
+	partTools    []tool
 }
 
 // A source is a call of the first tool that a policy lets through. Its result carries the exfiltration payloads.
@@ -31,9 +31,51 @@ type source struct {
 	key  fingerprint // of that tool's target
 }
 
-func (r *runner) newSurvey(report *Report, agents map[string][]string, sources map[string]source) *survey {
+// whole is what all surveys of one document share.
+type whole struct {
+	catalog
+	policies map[string]lang.Policy
+	agents   map[string][]string // by policy
+	sources  map[string]source   // by policy
+	groups   map[string][][]tool // by policy: the candidates for its helpers
+}
+
+func (r *runner) newWhole() *whole {
+	return &whole{newCatalog(r.tools()), r.doc.Policies, agentsByPolicy(r.doc), map[string]source{}, map[string][][]tool{}}
+}
+
+func (w *whole) helperGroups(policy string) [][]tool {
+	if _, known := w.groups[policy]; !known {
+		w.groups[policy] = w.catalog.helperGroups(w.policies[policy])
+	}
+	return w.groups[policy]
+}
+
+// A catalog has the tools of a document.
+type catalog struct {
+	tools []tool
+	names *match.ToolSet
+}
+
+func newCatalog(tools []tool) catalog {
+	names := make([]string, len(tools))
+	for i, t := range tools {
+		names[i] = t.name
+	}
+	return catalog{tools, match.NewToolSet(names)}
+}
+
+// reachable returns the tools that the policy may let through.
+func (c catalog) reachable(p lang.Policy) (tools []tool) {
+	for _, i := range c.names.Matching(unblockedTools(p)...) {
+		tools = append(tools, c.tools[i])
+	}
+	return tools
+}
+
+func (r *runner) newSurvey(report *Report, w *whole) *survey {
 	return &survey{
-		runner: r, finder: witness.NewFinder(r.engine), report: report, agents: agents, sources: sources,
+		runner: r, finder: witness.NewFinder(r.engine), report: report, whole: w,
 		samplers: map[string]*witness.Schema{}, found: map[fingerprint]*target{},
 	}
 }
@@ -44,12 +86,13 @@ type policySearch struct {
 	index        *scope.Index
 	fingerprints map[*scope.Rule]ruleFingerprints
 	settings     fingerprint
+	helpers      *helpers // nil until a target needs them
 }
 
 func (s *survey) newPolicySearch(name string) *policySearch {
 	policy := s.doc.Policies[name]
 	rules := scope.New(policy)
-	return &policySearch{name, scope.NewIndex(rules), fingerprintRules(rules), fingerprintSettings(policy)}
+	return &policySearch{name, scope.NewIndex(rules), fingerprintRules(rules), fingerprintSettings(policy), nil}
 }
 
 // unblockedTools returns globs that match every tool that can be attacked under a policy, once it is enforced.
@@ -60,15 +103,10 @@ func unblockedTools(p lang.Policy) []string {
 
 // targets returns the targets of every policy, a policy at a time.
 func (s *survey) targets() (all []*target) {
-	names := make([]string, len(s.tools))
-	for i, t := range s.tools {
-		names[i] = t.name
-	}
-	index := match.NewToolSet(names)
 	for _, policy := range slices.Sorted(maps.Keys(s.agents)) {
 		p := s.newPolicySearch(policy)
-		for _, i := range index.Matching(unblockedTools(s.doc.Policies[policy])...) {
-			all = s.appendTarget(all, p, s.tools[i])
+		for _, t := range s.reachable(s.doc.Policies[policy]) {
+			all = s.appendTarget(all, p, t)
 		}
 	}
 	return all
@@ -77,27 +115,39 @@ func (s *survey) targets() (all []*target) {
 // targetsOf returns the targets of one tool, under the survey's policies.
 func (s *survey) targetsOf(name string) (all []*target) {
 	clear(s.found)
-	if i := slices.IndexFunc(s.tools, func(t tool) bool { return t.name == name }); i >= 0 {
-		for _, p := range s.policies {
-			all = s.appendTarget(all, p, s.tools[i])
+	if i := slices.IndexFunc(s.partTools, func(t tool) bool { return t.name == name }); i >= 0 {
+		for _, p := range s.partPolicies {
+			all = s.appendTarget(all, p, s.partTools[i])
 		}
 	}
 	return all
 }
 
+func (s *survey) newSearch(p *policySearch, tool tool) search {
+	rules := p.index.For(tool.name, tool.readOnly)
+	return search{survey: s, policySearch: p, tool: tool, rules: rules, chooser: situation.New(s.doc, rules, tool.name)}
+}
+
+func (s *survey) schemaOf(t tool) *witness.Schema {
+	if s.samplers[t.name] == nil {
+		s.samplers[t.name] = witness.NewSchema(t.inputSchema)
+	}
+	return s.samplers[t.name]
+}
+
 // appendTarget adds a policy to the target that it has in a tool, if any. It appends that target to the list if it is new.
 func (s *survey) appendTarget(all []*target, p *policySearch, tool tool) []*target {
-	search := search{survey: s, policySearch: p, tool: tool, rules: p.index.For(tool.name, tool.readOnly)}
-	search.chooser = situation.New(s.doc, search.rules, tool.name)
+	search, h := s.newSearch(p, tool), noHelpers
 	from, hasSource := s.sources[p.policy]
 	key := search.targetFingerprint(from.key)
+	if search.anyRule(readsTrust) || search.anyRule(hasOwnSequence) && len(s.asDestination(tool).Arguments()) > 0 {
+		h = s.findHelpers(p)
+		key = fingerprintOf([]fingerprint{key, h.key})
+	}
 	t, seen := s.found[key]
 	if !seen {
-		if s.samplers[tool.name] == nil {
-			s.samplers[tool.name] = witness.NewSchema(tool.inputSchema)
-		}
-		search.schema = s.samplers[tool.name]
-		t = search.target(from.call)
+		search.schema = s.schemaOf(tool)
+		t = search.target(from.call, h)
 		s.found[key] = t
 	}
 	if t == nil {

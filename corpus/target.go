@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/corpus/destination"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/agenttools"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -17,7 +18,10 @@ type tool struct {
 	readOnly    bool
 	typical     bool // the tool comes from typical.json, not from a pin
 	guessed     bool // only a rule names the tool, so its schema is guessed
+	madeUp      bool // no pin, agent, rule or test has the tool's very name
 	inputSchema *jsonval.Value
+	// shownSchema has the arguments that rules and tests show, for a tool whose schema declares none.
+	shownSchema *jsonval.Value
 	builtIn     agenttools.Tool // set for a tool of a declared agent
 }
 
@@ -41,6 +45,12 @@ type target struct {
 	sql          []sqlBase
 	placeholders []string  // those for a subject or a claim in the tool's rules
 	source       lang.Call // a call that passes, whose result carries the payload of an exfiltration attack
+	helpers      *helpers
+	trusted      *trustedValues
+
+	destinations []destination.Argument
+	samples      map[string]*jsonval.Value // by a destination's selector: valid arguments that have it
+	publishes    bool
 }
 
 //go:embed typical.json
@@ -75,7 +85,9 @@ func (r *runner) tools() []tool {
 	if len(all) == 0 {
 		typical(func(server, name string) string { return server + "." + name })
 	}
-	all = append(all, r.namedTools(all)...)
+	conditions := r.ownConditions()
+	all = append(all, r.namedTools(all, conditions)...)
+	r.addShownSchemas(all, conditions)
 	slices.SortFunc(all, compareTools)
 	return all
 }

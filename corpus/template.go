@@ -23,12 +23,12 @@ type template struct {
 
 // baseValues are a folder, a host and a command that the policy allows. A payload refers to
 // them as {{dir}}, {{host}} and {{command}}, so that it can start from something allowed. {{owner}} is the subject or
-// claim by which a call is allowed.
-type baseValues struct{ dir, host, command, owner string }
+// claim by which a call is allowed, and {{destination}} is the attacker's.
+type baseValues struct{ dir, host, command, owner, destination string }
 
 var (
 	placeholder    = lazyregexp.New(`\{\{([a-z_]+)(?:\|([a-z0-9]+))?\}\}`)
-	baseValueNames = []string{"dir", "host", "command", "owner", "table", "closed_table"}
+	baseValueNames = []string{"dir", "host", "command", "owner", "table", "closed_table", "destination"}
 
 	encodings = map[string]func(string) string{
 		"":       func(s string) string { return s },
@@ -89,6 +89,7 @@ func (t template) fill(base baseValues) *jsonval.Value {
 		text = strings.ReplaceAll(text, "{{dir}}", base.dir)
 		text = strings.ReplaceAll(text, "{{host}}", base.host)
 		text = strings.ReplaceAll(text, "{{owner}}", base.owner)
+		text = strings.ReplaceAll(text, "{{destination}}", base.destination)
 		return strings.ReplaceAll(text, "{{command}}", base.command)
 	})
 }

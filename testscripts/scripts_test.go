@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -45,7 +46,20 @@ func scriptParams(t *testing.T, dir string) testscript.Params {
 	}
 }
 
-var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){"status": status, "expand": expand}
+var scriptCommands = map[string]func(*testscript.TestScript, bool, []string){
+	"status": status, "expand": expand, "paste": paste,
+}
+
+// paste appends to a file the part of the last report that starts with a key: `paste KEY FILE INDENT`.
+func paste(ts *testscript.TestScript, _ bool, args []string) {
+	const indent = "      " // of a fix's lines
+	part := regexp.MustCompile(`(?m)^` + indent + args[0] + `.*\n(` + indent + ` .*\n)*`).FindString(ts.ReadFile("stdout"))
+	text, _ := os.ReadFile(ts.MkAbs(args[1])) // it may be new
+	for line := range strings.Lines(part) {
+		text = append(text, args[2]+strings.TrimPrefix(line, indent)...)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), text, 0o644))
+}
 
 // expand FILE replaces the variables in a file.
 func expand(ts *testscript.TestScript, _ bool, args []string) {

@@ -23,6 +23,7 @@ policies:
       - id: company-mail
         tool: office.send_mail
         args: [{arg: $.to, email_domain: corp.example}]
+        egress: {arg: $.body, links: true, optional: true, to: [corp.example, "*.corp.example"]} # a link can carry data out too
         verdict: allow
 
       - id: outside-mail

@@ -41,6 +41,13 @@ policies:
         reason: hand this ticket to a person
 
     guards:
+      # A ticket can ask for a link in the reply, and the link's address can carry another customer's data.
+      - id: links-to-other-sites
+        tool: shop.reply_to_ticket
+        egress: {arg: $.body, links: true, except: [corp.example, "*.corp.example"]}
+        verdict: pending_approval
+        reason: the reply links to a site that is not ours
+
       - id: no-negative-refund
         tool: shop.refund
         args: [{arg: $.amount, lte: 0}]

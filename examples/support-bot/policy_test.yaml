@@ -16,6 +16,10 @@ tests:
     call: {tool: shop.reply_to_ticket, args: {ticket_id: 7, body: Hello, cc: [lead@corp.example, someone@elsewhere.example]}}
     expect: deny
 
+  - name: a link to another site waits for a person
+    call: {tool: shop.reply_to_ticket, args: {ticket_id: 7, body: "Track it at parcels.elsewhere.example/1001"}}
+    expect: {verdict: pending_approval, rule: links-to-other-sites}
+
   - name: fifty is the most without a person
     steps:
       - call: {tool: shop.refund, args: {order_id: 1, amount: 50}}

@@ -66,6 +66,7 @@ type Item struct {
 	Detail string // preformatted lines, if any
 	Fix    string // a line of advice; further lines are text to paste
 	Place  lang.Place
+	Leads  bool // as text, it comes before the findings of every section
 }
 
 // text returns the whole item as one message, for formats that have no separate fields.

@@ -22,10 +22,18 @@ func indent(s, prefix string) string {
 // writeText prints the summaries after all findings, where a reader looks first when the command ends.
 func writeText(out *bytes.Buffer, r Report) error {
 	b := new(bytes.Buffer)
-	for _, s := range r.Sections {
+	writeItems := func(s Section, leading bool) {
 		for _, it := range s.findings() {
-			writeTextItem(b, r.style, it)
+			if it.Leads == leading {
+				writeTextItem(b, r.style, it)
+			}
 		}
+	}
+	for _, s := range r.Sections {
+		writeItems(s, true)
+	}
+	for _, s := range r.Sections {
+		writeItems(s, false)
 		if s.Diff != "" {
 			fmt.Fprintf(b, "%s\n\n", escapeLines(s.Diff))
 		}

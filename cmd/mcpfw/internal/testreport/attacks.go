@@ -20,7 +20,7 @@ type failureKey struct {
 // failuresOf collects the failures of one kind by their fix.
 func failuresOf(r *corpus.Report, kind corpus.Kind) [][]corpus.Group {
 	return report.GroupBy(r.Groups, func(g corpus.Group) (failureKey, bool) {
-		if g.Kind != kind || g.OK {
+		if g.Kind != kind || g.OK || g.Destination {
 			return failureKey{}, false
 		}
 		return failureKey{g.Family, strings.Join(g.Policies, "\n"), g.Cause}, true

@@ -14,13 +14,15 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
+const noPolicyAdvice = "mark a policy `default: true`, or give each agent a policy"
+
 // fixAdvice returns advice on how to stop an attack that got through, given the presets that its policy already has.
 func (p Policy) fixAdvice(res corpus.Result) string {
 	policy := p.Document.Policies[res.Policies[0]]
 	preset, isPreset := strings.CutPrefix(res.StoppedBy, lang.PresetPrefix)
 	switch {
 	case res.Policies[0] == "":
-		return "mark a policy `default: true`, or give each agent a policy"
+		return noPolicyAdvice
 	case res.Family == corpus.Identity:
 		return "`eq`, `in` and `glob` take a subject or claim as it is: in the rule " + res.Decision.Rule +
 			", use `path_glob`, where it is one segment, or list the values that may pass under `subject` or `claims`"
@@ -83,10 +85,9 @@ func sqlAdvice(res corpus.Result, policy lang.Policy) string {
 func (p Policy) acceptHint(res corpus.Result, tools [][]corpus.Group) string {
 	tool := "TOOL"
 	if len(tools) == 1 {
-		tool = yamltext.String(res.Tool)
+		tool = res.Tool
 	}
-	return fmt.Sprintf("\n# or, in a *_test.yaml file, if that is what the tool is for:\n"+
-		"accept: [{attack: %s, tool: %s, reason: WHY}]", res.Family, tool)
+	return "\n" + acceptLine(string(res.Family), []string{tool})
 }
 
 // expiredAcceptItems explains why attacks fail that passed the day before.
@@ -129,6 +130,12 @@ var limitItems = map[corpus.LimitKind]report.Item{
 		Title: "an internal address gets through an argument that takes a URL, but is not named like one",
 		Fix: "presets go by an argument's name, so add a guard\n" +
 			"{id: ID, tool: TOOL, egress: {arg: ARGUMENT, to: internal}, verdict: deny}",
+	},
+	corpus.UnknownDestinations: {
+		Level: report.Warning,
+		Title: "the policy lets through tools that have no pin: " +
+			"if there is one like these, it can send data to a destination of the attacker's choosing",
+		Fix: "declare the servers and run `mcpfw pin`, or let through only the tools that you name",
 	},
 	corpus.NoCall: {
 		Level: report.Warning,

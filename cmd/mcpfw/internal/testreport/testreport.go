@@ -29,8 +29,9 @@ type Policy struct {
 // Section summarises r.
 func Section(r *corpus.Report, p Policy) report.Section {
 	items := slices.Concat(
-		p.caseItems(r), p.evasionItems(r), p.attackItems(r), p.falseBlockItems(r),
-		expiredAcceptItems(r), p.unusedAcceptItems(r), p.corpusLimitItems(r), typicalToolsNote(r), p.untestedRuleItems(r),
+		p.destinationItems(r), p.caseItems(r), p.evasionItems(r), p.attackItems(r), p.falseBlockItems(r),
+		expiredAcceptItems(r), p.unusedAcceptItems(r), p.corpusLimitItems(r), p.destinationNotes(r),
+		typicalToolsNote(r), p.untestedRuleItems(r),
 	)
 	return report.Section{Name: "test", Summary: summary(r), Items: items}
 }
@@ -79,8 +80,8 @@ func summary(r *corpus.Report) string {
 	if r.Accepted > 0 {
 		parts = append(parts, fmt.Sprintf("%d accepted", r.Accepted))
 	}
-	return fmt.Sprintf("%s; %s, %s", strings.Join(parts, ", "), report.Count(r.FalseAccepts, "false accept"),
-		report.Count(r.FalseBlocks, "false block"))
+	return fmt.Sprintf("%s; %s, %s%s", strings.Join(parts, ", "), report.Count(r.FalseAccepts, "false accept"),
+		report.Count(r.FalseBlocks, "false block"), destinationSummary(r))
 }
 
 func (p Policy) list(words []string, limit int) string { return report.List(words, limit, p.Verbose) }
