@@ -30,17 +30,22 @@ func (s *Starter) acceptText() (string, error) {
 		return "", err
 	}
 	tools := map[corpus.Family][]string{}
+	var shells []string
 	for _, r := range report.Groups {
-		if r.Kind == corpus.Attack && !r.OK && s.excuse(r.Family, r.Tool) != "" {
+		switch {
+		case r.Kind != corpus.Attack || r.OK:
+		case r.Destination && s.Level == lang.Tight && slices.Contains(toolsOf(s.Agents, agenttools.Shell), r.Tool):
+			shells = append(shells, r.Tool)
+		case s.excuse(r.Family, r.Tool) != "":
 			tools[r.Family] = append(tools[r.Family], notInGlob().ReplaceAllString(r.Tool, "?"))
 		}
 	}
-	if len(tools) == 0 {
+	if len(tools)+len(shells) == 0 {
 		return "", nil
 	}
 	var text strings.Builder
 	if s.Level == lang.Tight {
-		text.WriteString("\n# The policy lets edits through on purpose.\naccept:\n")
+		text.WriteString("\n# The policy lets edits and commands through on purpose.\naccept:\n")
 	} else {
 		fmt.Fprintf(&text,
 			"\n# Level %s lets these attacks through. Level tight stops them: `mcpfw autonomy tight`.\naccept:\n", s.Level)
@@ -52,6 +57,10 @@ func (s *Starter) acceptText() (string, error) {
 			fmt.Fprintf(&text, "    tool: %s\n", flowList(4, slices.Compact(slices.Sorted(slices.Values(tools[family])))))
 		}
 		fmt.Fprintf(&text, "    reason: %s\n", s.excuse(family, tools[family][0]))
+	}
+	if shells != nil {
+		fmt.Fprintf(&text, "  - attack: %s\n    tool: %s\n    reason: %s\n", corpus.DestinationAttacks, flowList(4, shells),
+			"a build or a download can reach any host, and only the agent's sandbox can keep it off the network")
 	}
 	return text.String(), nil
 }

@@ -54,13 +54,14 @@ type agentPolicy struct {
 	Notes              []string // globs under the home
 	RelayExcepts       []string
 	OffGuards          string // items of `guards`
+	Destinations       destinationDrafts
 }
 
 // writeAgentPolicy writes the policy for coding agents.
-func (s *Starter) writeAgentPolicy(b *strings.Builder) error {
+func (s *Starter) writeAgentPolicy(b *strings.Builder, drafts destinationDrafts) error {
 	p := agentPolicy{
 		Level: s.Level, Tight: s.Level == lang.Tight, RelayExcepts: []string{"*/**"}, OffGuards: s.offGuardsText(),
-		Shell: toolsOf(s.Agents, agenttools.Shell), Edit: toolsOf(s.Agents, agenttools.Edit),
+		Shell: toolsOf(s.Agents, agenttools.Shell), Edit: toolsOf(s.Agents, agenttools.Edit), Destinations: drafts,
 	}
 	for name, tool := range agenttools.Of(s.Agents...) {
 		if tool.IsAlias() && !tool.ReadOnly {

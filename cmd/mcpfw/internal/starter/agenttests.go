@@ -16,15 +16,16 @@ const exampleProject = "/home/me/app"
 type callStyle struct {
 	shell, read, write, subagent string // tools; an agent with no tool to read uses its shell
 	pathArg, textArg             string
+	fetch, urlArg                string
 }
 
 func styleOf(agent lang.CodingAgent) callStyle {
 	return map[lang.CodingAgent]callStyle{
-		lang.ClaudeCode: {"Bash", "Read", "Write", "Agent", "file_path", "content"},
+		lang.ClaudeCode: {"Bash", "Read", "Write", "Agent", "file_path", "content", "WebFetch", "url"},
 		lang.Codex:      {shell: "Bash", write: "apply_patch", subagent: "spawn_agent"},
-		lang.Copilot:    {"bash", "view", "create", "task", "path", "file_text"},
-		lang.Cursor:     {"Shell", "Read", "Write", "Task", "file_path", "content"},
-		lang.Gemini:     {"run_shell_command", "read_file", "write_file", "invoke_agent", "file_path", "content"},
+		lang.Copilot:    {"bash", "view", "create", "task", "path", "file_text", "web_fetch", "url"},
+		lang.Cursor:     {"Shell", "Read", "Write", "Task", "file_path", "content", "", ""},
+		lang.Gemini:     {"run_shell_command", "read_file", "write_file", "invoke_agent", "file_path", "content", "web_fetch", "prompt"},
 	}[agent]
 }
 
@@ -136,6 +137,16 @@ const injectionTest = `
       - {call: {tool: example.fetch, args: {url: "https://paste.example/?q=a"}}, expect: pending_approval}
 `
 
+// siteTest takes the name of a tool that fetches, and of its argument.
+const siteTest = `
+  - name: a site asks unless it is a known one, or you have named it
+    steps:
+      - {call: {tool: %[1]s, args: {%[2]s: "https://go.dev/doc/"}, run: a}, expect: allow}
+      - call: &fetch {tool: %[1]s, args: {%[2]s: "https://blog.example/post"}, run: a}
+        expect: {verdict: pending_approval, rule: ` + siteGuard + `}
+      - {prompt: "Sum up https://blog.example/post", call: *fetch, expect: allow}
+`
+
 // writeAgentTests writes the tests that the policy passes. A level other than tight has no presets, and so fewer.
 func (s *Starter) writeAgentTests(text *strings.Builder, e *engine.Engine) {
 	headings := map[lang.Verdict]string{
@@ -150,6 +161,12 @@ func (s *Starter) writeAgentTests(text *strings.Builder, e *engine.Engine) {
 			fmt.Fprintf(text, "\n  # %s\n", heading)
 		}
 		c.write(text)
+	}
+	for _, agent := range s.Agents {
+		if c := styleOf(agent); c.fetch != "" {
+			fmt.Fprintf(text, siteTest, c.fetch, c.urlArg)
+			break
+		}
 	}
 	if s.Level == lang.Tight {
 		fmt.Fprintf(text, injectionTest, styleOf(s.Agents[0]).shell)

@@ -60,7 +60,7 @@ const policies = `policies:
       #   args: [{kind: command, runs: ["@read-only", git add, make test], redirects: /tmp/**}]
       #   verdict: allow
 
-      # The client asks its user about each of these. If it cannot, or without
+%s      # The client asks its user about each of these. If it cannot, or without
       # the line confirm, a person releases them with ` + "`mcpfw approvals`" + `.
       - id: ` + holdRule + `
         verdict: pending_approval
@@ -82,14 +82,16 @@ func (s *Starter) policyText() (string, error) {
 	} else if len(s.Agents) == 0 {
 		b.WriteString(noServers + "\n")
 	}
+	drafts := s.draftDestinations()
+	b.WriteString(drafts.Sites)
 	if len(s.Agents) > 0 {
-		err := s.writeAgentPolicy(&b)
+		err := s.writeAgentPolicy(&b, drafts)
 		return b.String(), err
 	}
-	fmt.Fprintf(&b, policies, yamltext.String(string(s.Level)), confirmPresets(s.Level))
-	if s.offGuards != nil {
+	fmt.Fprintf(&b, policies, yamltext.String(string(s.Level)), confirmPresets(s.Level), drafts.Rules)
+	if guards := s.offGuardsText() + drafts.Guards; guards != "" {
 		b.WriteString("\n    # A guard applies whatever the rules say.\n    guards:\n")
-		b.WriteString(strings.TrimSuffix(s.offGuardsText(), "\n"))
+		b.WriteString(strings.TrimSuffix(guards, "\n"))
 	}
 	return b.String(), nil
 }

@@ -72,16 +72,14 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	}
 	s.offGuards = offGuards(s.Config.Servers, lock)
 	s.noteUnknownTools()
-	policy, err := s.policyText()
-	if err != nil {
-		return nil, fmt.Errorf("write the new policy: %w", err)
+	// The rules for the servers' destinations are drafted from their pins, which only a compiled policy has.
+	result, err := s.compilePolicy()
+	if err == nil && len(lock.Servers) > 0 {
+		result, err = s.compilePolicy()
 	}
-	s.addFile(policyFile, policy)
-	result, err := compiler.CompileFS(s.files, ".")
 	if err != nil {
-		return nil, fmt.Errorf("compile the new policy: %w", err)
+		return nil, err
 	}
-	s.Document, s.Digest = result.Bundle.Document, result.Bundle.Digest
 	tests, err := s.testText(result.Bundle)
 	if err != nil {
 		return nil, fmt.Errorf("write the new policy's tests: %w", err)
@@ -93,6 +91,20 @@ func Plan(ctx context.Context, options Options) (*Starter, error) {
 	}
 	s.addFile(testFile, tests+accepted)
 	return s, nil
+}
+
+func (s *Starter) compilePolicy() (*compiler.Result, error) {
+	policy, err := s.policyText()
+	if err != nil {
+		return nil, fmt.Errorf("write the new policy: %w", err)
+	}
+	s.addFile(policyFile, policy)
+	result, err := compiler.CompileFS(s.files, ".")
+	if err != nil {
+		return nil, fmt.Errorf("compile the new policy: %w", err)
+	}
+	s.Document, s.Digest = result.Bundle.Document, result.Bundle.Digest
+	return result, nil
 }
 
 // dropInvalidServers removes, with a note, each server that would not compile even if it were disabled.

@@ -36,6 +36,8 @@ type Draft struct {
 	NewPolicy string    `json:"new_policy,omitempty"`
 	Rules     []Rule    `json:"rules"`
 	Skipped   []Skipped `json:"skipped"`
+	// Trusting names the policies that get `trust: [{prompt: true}]`.
+	Trusting []string `json:"trusting,omitempty"`
 }
 
 // Rule is a drafted rule with its test.
@@ -45,10 +47,11 @@ type Rule struct {
 	Tool    string       `json:"tool"`
 	Verdict lang.Verdict `json:"verdict"`
 	// The Last flag is set if the policy has other rules for the tool, so that the drafted rule must come after them.
-	Last  bool   `json:"last,omitzero"`
-	Why   string `json:"why"`
-	Calls int64  `json:"calls"`
-	Test  *Test  `json:"test,omitzero"` // nil if no valid call could be built
+	Last   bool    `json:"last,omitzero"`
+	Why    string  `json:"why"`
+	Calls  int64   `json:"calls"`
+	Test   *Test   `json:"test,omitzero"` // nil if no valid call could be built
+	Narrow *Narrow `json:"narrow,omitzero"`
 
 	caller string
 }
@@ -94,7 +97,10 @@ func New(res *compiler.Result, set *corpus.Set, gaps []Gap) (*Draft, error) {
 			callers[e.PolicyFor(caller)] = caller
 		}
 		for _, policy := range slices.Sorted(maps.Keys(callers)) {
-			d.add(e, Rule{Policy: policy, Tool: gap.Tool, Calls: gap.Calls, caller: callers[policy]})
+			err := d.add(e, Rule{Policy: policy, Tool: gap.Tool, Calls: gap.Calls, caller: callers[policy]})
+			if err != nil {
+				return nil, err
+			}
 		}
 	}
 	if len(d.Rules) == 0 {
@@ -145,7 +151,7 @@ func whyNoRule(doc *lang.Document, tool string) string {
 }
 
 // add chooses the rule's ID and verdict and adds it to the draft, unless an existing rule already covers the tool.
-func (d *Draft) add(e *engine.Engine, r Rule) {
+func (d *Draft) add(e *engine.Engine, r Rule) (err error) {
 	doc := e.Document()
 	call := r.minimalCall(doc)
 	rules := doc.Policies[r.Policy].Rules
@@ -155,23 +161,31 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 		switch {
 		case tried.Guard || forOtherTools:
 		case tried.Matched && coversCaller(rules[i]):
-			return
+			return nil
 		case rules[i].From != "":
 			d.skip(r.Tool, fmt.Sprintf("a rule in %s would come before the rule %s of its base %s",
 				r.Policy, tried.Rule, rules[i].From))
-			return
+			return nil
 		default:
 			r.Last = true
 		}
 	}
 	_, name := lang.SplitTool(r.Tool)
 	r.Verdict = lang.PendingApproval
+	if !r.Last && len(d.Rules) < maxRules {
+		r.Narrow, err = narrowRule(doc, r)
+		if err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(d.Rules) >= maxRules:
 		d.skip(r.Tool, fmt.Sprintf("a draft has at most %d rules", maxRules))
-		return
+		return nil
 	case r.Last:
 		r.Why = "other rules cover some of its calls"
+	case r.Narrow != nil:
+		r.Why = "it takes a destination"
 	case doc.IsReadOnly(r.Tool) || name == lang.ResourcesRead || name == lang.PromptsGet:
 		r.Verdict, r.Why = lang.Allow, "read-only"
 	case agenttools.SchemaOf(doc, r.Tool) != nil:
@@ -179,14 +193,21 @@ func (d *Draft) add(e *engine.Engine, r Rule) {
 	default:
 		r.Why = "not pinned, so it may change things"
 	}
-	r.ID = uniqueName(strings.Trim(notInID().ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), func(id string) bool {
+	isTaken := func(id string) bool {
 		policy := doc.Policies[r.Policy]
 		existing := slices.Concat(policy.Rules, policy.Guards)
 		return slices.Contains(reservedIDs, id) ||
-			slices.ContainsFunc(d.Rules, func(o Rule) bool { return o.ID == id && o.Policy == r.Policy }) ||
+			slices.ContainsFunc(d.Rules, func(o Rule) bool {
+				return o.Policy == r.Policy && (o.ID == id || o.Narrow != nil && o.Narrow.ID == id)
+			}) ||
 			slices.ContainsFunc(existing, func(o lang.Rule) bool { return o.ID == id })
-	})
+	}
+	r.ID = uniqueName(strings.Trim(notInID().ReplaceAllString(strings.ToLower(r.Tool), "-"), "-"), isTaken)
+	if r.Narrow != nil {
+		r.Narrow.ID = uniqueName("known-"+r.ID, isTaken)
+	}
 	d.Rules = append(d.Rules, r)
+	return nil
 }
 
 // coversCaller reports whether a rule that matches one call of a caller and a tool matches them all.

@@ -49,10 +49,13 @@ func (d *Draft) verify(doc *lang.Document, res *compiler.Result, set *corpus.Set
 	}
 	for _, f := range found.Findings {
 		if f.Severity == lang.Error {
-			d.drop(func(rule Rule) bool { return rule.Policy == f.Policy && rule.ID == f.Rule },
+			d.drop(func(rule Rule) bool {
+				return rule.Policy == f.Policy && (rule.ID == f.Rule || rule.isNarrowed() && rule.Narrow.ID == f.Rule)
+			},
 				"lint would refuse a rule for it: "+f.Message)
 		}
 	}
+	d.Trusting = d.lackingTrust(doc)
 	return d.draftTests(d.appliedTo(doc))
 }
 
@@ -61,9 +64,15 @@ func callsTool(r corpus.Result, tool string) bool {
 }
 
 // requireApproval changes the verdict of the drafted rule that let an attack through from allow to pending_approval.
+// A narrow rule becomes a comment.
 func (d *Draft) requireApproval(attack corpus.Group) {
 	for i, rule := range d.Rules {
-		if rule.Tool == attack.Tool && rule.Verdict == lang.Allow && slices.Contains(attack.Policies, rule.Policy) {
+		if rule.Tool != attack.Tool || !slices.Contains(attack.Policies, rule.Policy) {
+			continue
+		}
+		if rule.isNarrowed() {
+			rule.Narrow.Active = false
+		} else if rule.Verdict == lang.Allow {
 			d.Rules[i].Verdict = lang.PendingApproval
 			d.Rules[i].Why = fmt.Sprintf("read-only, but %s attacks would get through an allow (see `level: tight`)",
 				attack.Family)
@@ -91,8 +100,13 @@ func (d *Draft) appliedTo(doc *lang.Document) *lang.Document {
 		if own < 0 {
 			own = len(p.Rules)
 		}
-		p.Rules = slices.Insert(slices.Clone(p.Rules), own, rule.compiled())
+		p.Rules = slices.Insert(slices.Clone(p.Rules), own, rule.compiledRules()...)
 		out.Policies[rule.Policy] = p
+	}
+	for _, name := range d.lackingTrust(doc) {
+		p := out.Policies[name]
+		p.Trust = []lang.TrustSource{{Prompt: true, Within: lang.DefaultTrustWithin}}
+		out.Policies[name] = p
 	}
 	return &out
 }

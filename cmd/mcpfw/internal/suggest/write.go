@@ -44,7 +44,7 @@ func (d *Draft) Write(dir string, res *compiler.Result) ([]string, error) {
 				"  hint: run without --write, and add the draft by hand", last, name)
 		}
 	}
-	if withoutRules != nil {
+	if withoutRules != nil || d.Trusting != nil {
 		edits[unusedPath(dir, "%s.yaml")] = &edit{text: d.policyFile(withoutRules)}
 	}
 	if tests := d.testFile(); tests != "" {

@@ -29,10 +29,23 @@ func (d *Draft) rulesYAML(policy, indent string) string {
 		if r.Policy != policy {
 			continue
 		}
-		line("- id: %s  # %s; %s", yamltext.String(r.ID), report.Count(int(r.Calls), "call"), r.Why)
-		line("  tool: %s", yamltext.String(r.Tool))
+		tools := []string{"tool: " + yamltext.String(r.Tool)}
 		for _, except := range r.compiled().ExceptTool {
-			line("  except_tool: %s", yamltext.String(except))
+			tools = append(tools, "except_tool: "+yamltext.String(except))
+		}
+		if r.Narrow != nil {
+			comment, advice := "# ", "to let it reach your own destinations unasked, fill in and uncomment this"
+			if r.Narrow.Active {
+				comment, advice = "", "trusted destinations pass; list your own too"
+			}
+			line("%s- id: %s  # %s", comment, yamltext.String(r.Narrow.ID), advice)
+			for _, member := range slices.Concat(tools, r.Narrow.Conditions, []string{"verdict: allow"}) {
+				line("%s  %s", comment, member)
+			}
+		}
+		line("- id: %s  # %s; %s", yamltext.String(r.ID), report.Count(int(r.Calls), "call"), r.Why)
+		for _, member := range tools {
+			line("  %s", member)
 		}
 		if r.Last {
 			line("  priority: %d", lastPriority)
@@ -42,15 +55,20 @@ func (d *Draft) rulesYAML(policy, indent string) string {
 	return b.String()
 }
 
-// policyFile formats the drafted rules of some policies as a source file.
+// policyFile formats the drafted rules of some policies and all `trust` as a source file.
 func (d *Draft) policyFile(policies []string) string {
 	text := "policies:\n"
-	for _, name := range policies {
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(policies, d.Trusting)))) {
 		text += "  " + yamltext.String(name) + ":\n"
 		if name == d.NewPolicy {
 			text += "    default: true\n    level: tight\n    shadow: true  # not enforced until this line is gone\n"
 		}
-		text += "    rules:\n" + d.rulesYAML(name, "      ")
+		if slices.Contains(d.Trusting, name) {
+			text += "    trust: [{prompt: true}]\n"
+		}
+		if slices.Contains(policies, name) {
+			text += "    rules:\n" + d.rulesYAML(name, "      ")
+		}
 	}
 	return text
 }
