@@ -97,7 +97,8 @@ func postgresRunner(t *testing.T, config *pgconn.Config) func(string) ([]refusal
 		refusals = nil
 		err := conn.Exec(ctx, text).Close()
 		if conn.TxStatus() == 'I' {
-			refusals = append(refusals, refusal{message: "the transaction ended", kinds: []lang.StatementKind{lang.SQLTransaction}})
+			refusals = append(refusals,
+				refusal{message: "the transaction ended", kinds: []lang.StatementKind{lang.SQLTransaction}})
 		}
 		e, ok := errors.AsType[*pgconn.PgError](err)
 		if ok && (e.Code == insufficientPrivilege || e.Code == readOnlyTransaction) {

@@ -29,7 +29,8 @@ func TestPostgresServer(t *testing.T) {
 	db := teststate.SQL(t, database)
 	must.Get(db.ExecContext(t.Context(), shopDatabase))
 	serve := func(policy string) func(sql string) answer {
-		o := pinned(t, "servers: {db: {command: [%s, %q]}}\npolicies: {analyst: %s}", npmServer(t, "postgres"), database, policy)
+		o := pinned(t, "servers: {db: {command: [%s, %q]}}\npolicies: {analyst: %s}",
+			npmServer(t, "postgres"), database, policy)
 		c := goClient(t, target{URL: harness.Start(t, o).URL + "/mcp"})
 		return func(sql string) answer {
 			return c.call("query", string(must.Get(json.Marshal(map[string]string{"sql": sql}))))
