@@ -46,6 +46,7 @@ func TestAnEchoEarnsNoTrust(t *testing.T) {
 			"https://z.example/b/../a", "https://user:pw@z.example", "https://z.\texample/%61", "[a](//z.example/a),b",
 			"https://a.example/?next=" + url.QueryEscape("https://z.example/a"),
 		}},
+		{"get", "https://z.example/a%2Fb", []string{"https://z.example/a/b"}},
 		{"get", "z.example", []string{"https://z.example/a", "eve@z.example", "https://cdn.z.example/a"}},
 		{"get", "https://api.z.example", []string{"z.example"}},
 		{"get", "http://192.0.2.1", []string{"http://0xc0000201/", "http://3221225985", "192.0.2.1:80"}},

@@ -28,10 +28,12 @@ var lineDecoders = [...]struct {
 	decode func(string) string
 }{
 	{`\`, func(s string) string { return backslashEscape().ReplaceAllStringFunc(s, unescape) }},
-	{"%", func(s string) string { return percentEscape().ReplaceAllStringFunc(s, hexByte) }},
+	{"%", decodePercent},
 	{"=", func(s string) string { return mailEscape().ReplaceAllStringFunc(s, hexByte) }},
 	{"&", html.UnescapeString},
 }
+
+func decodePercent(s string) string { return percentEscape().ReplaceAllStringFunc(s, hexByte) }
 
 // decode scans what a server gets by undoing one layer of encoding.
 func (s *Sent) decode(text string, layers int) {

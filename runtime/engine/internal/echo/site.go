@@ -142,7 +142,7 @@ func siteSigns(url string) (signs [][]Token) {
 		host, _, _ = strings.Cut(inside, "]")
 	}
 	host = plainHost(host)
-	sites := sitesAlong(host, fold(path))
+	sites := sitesAlong(host, fold(decodePercent(path)))
 	for _, site := range slices.Concat(sites, parents(host)) {
 		signs = append(signs, []Token{siteToken(site, whole)})
 	}
