@@ -39,7 +39,9 @@ func ResultDocuments(result *jsonval.Value) (documents []*jsonval.Value) {
 	return documents
 }
 
-var contentTypes = []string{"text", "input_text", "output_text", "image", "input_image", "audio", "resource", "resource_link"}
+var contentTypes = []string{
+	"text", "input_text", "output_text", "image", "input_image", "audio", "resource", "resource_link",
+}
 
 // isContent reports whether a value is a list of content blocks.
 func isContent(v *jsonval.Value) bool {
@@ -70,7 +72,8 @@ type fieldWalker struct {
 
 // walk reports whether to go on.
 func (w *fieldWalker) walk(v *jsonval.Value, steps []Step) bool {
-	if w.visits++; w.visits > maxVisits {
+	w.visits++
+	if w.visits > maxVisits {
 		return false
 	}
 	kind := v.Kind()

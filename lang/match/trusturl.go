@@ -72,7 +72,7 @@ func plainSegments(path string) (segments []string, ok bool) {
 	if percentDecode(decoded) != decoded || strings.Contains(strings.ToLower(decoded), "%u") {
 		return nil, false
 	}
-	for segment := range strings.FieldsFuncSeq(norm.NFKC.String(decoded), func(r rune) bool { return r == '/' || r == '\\' }) {
+	for segment := range strings.SplitSeq(strings.ReplaceAll(norm.NFKC.String(decoded), `\`, "/"), "/") {
 		// Servers cut a segment at a semicolon or a NUL, and drop spaces and controls in it.
 		name := beforeAny(segment, ";?#\x00")
 		isName := func(r rune) bool { return r != '.' && r != '+' && !unicode.IsSpace(r) && unicode.IsGraphic(r) }

@@ -134,7 +134,8 @@ func TestTrustedNumbers(t *testing.T) {
 func TestWhatAPromptVouchesFor(t *testing.T) {
 	e := load(t, assistant, engine.Options{})
 	for _, c := range []vouchCase{
-		{`Pay "GB29NWBK", (not DE89) $98.70!`, "pay", []string{"gb29nwbk", "DE89", "98.70"}, []string{"GB29", "98", "not DE89"}},
+		{`Pay "GB29NWBK", (not DE89) $98.70!`, "pay", []string{"gb29nwbk", "DE89", "98.70"},
+			[]string{"GB29", "98", "not DE89"}},
 		{"Read /etc/hosts, .env and ../up; then **#general** -5", "pay",
 			[]string{"/etc/hosts", ".env", "../up", "#general", "general", "-5"}, []string{"etc/hosts", "env", "up", "5"}},
 		{"Mail <kim@x.example>, “al@y.example”. Or mailto:bo@y.example?subject=a", "send",
@@ -144,7 +145,8 @@ func TestWhatAPromptVouchesFor(t *testing.T) {
 			[]string{"www.site.example", "http://www.site.example/a", "https://www.site.example"},
 			[]string{"site.example", "report.zip", "https://report.zip", "x.example"}},
 		{"See [this](https://x.example/a), (https://y.example/Go_(game)) or https://z.example/a/..", "get",
-			[]string{"https://x.example/a/b", "https://y.example/Go_(game)"}, []string{"https://x.example", "https://z.example/a"}},
+			[]string{"https://x.example/a/b", "https://y.example/Go_(game)"},
+			[]string{"https://x.example", "https://z.example/a"}},
 		{"Post 'www.site.example'", "post", []string{"Look at www.site.example/a!"}, []string{"Look at www.other.example"}},
 	} {
 		c.run(t, e, lang.Step{Call: callOf("crm.get", `{}`), Prompt: c.source})

@@ -76,10 +76,8 @@ func (e *Engine) allReadings(call lang.Call) (readings []lang.Call) {
 	if script := e.Split(call); script != nil {
 		parts = script.Calls
 	}
-	for _, part := range parts {
-		parts = append(parts, e.otherReadings(&part)...)
-	}
-	for _, reading := range parts {
+	others := mapSlice(parts, func(part lang.Call) []lang.Call { return e.otherReadings(&part) })
+	for _, reading := range slices.Concat(parts, slices.Concat(others...)) {
 		readings = append(readings, reading)
 		if pin := e.pinOf(&reading); pin != nil && pin.coerces {
 			if reading.Args = pin.convert(reading.Args); reading.Args != nil {

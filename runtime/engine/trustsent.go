@@ -17,7 +17,7 @@ import (
 // they are still complete, but treat every value as untrusted.
 func (e *Engine) SentRecords(call lang.Call, store TrustStore) ([]TrustRecord, error) {
 	t := e.trustOf(&call)
-	if t == nil || t.rememberBy == 0 || call.Method != "" || call.Surface == lang.SurfaceInbound {
+	if t == nil || t.sentRetention == 0 || call.Method != "" || call.Surface == lang.SurfaceInbound {
 		return nil, nil
 	}
 	written := e.written(t, call)
@@ -41,13 +41,13 @@ func (e *Engine) SentRecords(call lang.Call, store TrustStore) ([]TrustRecord, e
 		records = append(records, TrustRecord{Key: k.sentLaterOverflow(), Overflow: k.sentLaterOverflow()})
 	}
 	for i := range records {
-		records[i].Expires = call.At.Add(t.rememberBy)
+		records[i].Expires = call.At.Add(t.sentRetention)
 	}
 	return distinct(records), err
 }
 
-// written returns all that the call may give to a tool that is not read-only. It includes the answers in a follow-up request
-// to any tool, since the result that repeats them may come only after a further request.
+// written returns all that the call may give to a tool that is not read-only. It includes the answers in a follow-up
+// request to any tool, since the result that repeats them may come only after a further request.
 func (e *Engine) written(t *policyTrust, call lang.Call) (values []*jsonval.Value) {
 	add := func(v *jsonval.Value) {
 		if v != nil && !slices.Contains(values, v) {
@@ -78,7 +78,7 @@ func (t *policyTrust) isReadOnly(e *Engine, call *lang.Call) bool {
 // mustKnowArguments reports whether the call may not run with arguments that are unknown, since they must be remembered.
 func (ev *evaluation) mustKnowArguments() bool {
 	t := ev.policy.trust
-	return t != nil && t.rememberBy > 0 && !t.isReadOnly(ev.engine, &ev.call)
+	return t != nil && t.sentRetention > 0 && !t.isReadOnly(ev.engine, &ev.call)
 }
 
 // excuses returns a record for each trusted value that is sent. For a value that has such a record and is trusted no

@@ -33,7 +33,8 @@ func (e *Engine) PromptRecords(call lang.Call, prompt string) (records []TrustRe
 				}
 			}
 		}
-		if seen[word] = true; len(seen) == maxVouched {
+		seen[word] = true
+		if len(seen) == maxVouched {
 			break
 		}
 	}
@@ -137,10 +138,12 @@ func (e *Engine) MayVouch(call lang.Call) bool {
 	return t != nil && hasToolResult(&call) && slices.ContainsFunc(t.views, hasSource)
 }
 
-// hasToolResult is false for other methods than tools/call, and for what may be a script, which prints the model's own text.
-// The relay does not always know the arguments of the call that a result answers.
+// hasToolResult is false for other methods than tools/call, and for what may be a script, which prints the model's own
+// text. The relay does not always know the arguments of the call that a result answers.
 func hasToolResult(call *lang.Call) bool {
-	mayBe := func(tool, arg string) bool { return call.Tool == tool && (call.Args.Len() == 0 || call.Args.Get(arg) != nil) }
+	mayBe := func(tool, arg string) bool {
+		return call.Tool == tool && (call.Args.Len() == 0 || call.Args.Get(arg) != nil)
+	}
 	return !mayBe(lang.ScriptTool, "input") && !mayBe(lang.WaitTool, "cell_id") && lang.MethodOf(call) == lang.ToolsCall
 }
 

@@ -157,7 +157,8 @@ func (s *Sent) piece(piece string) {
 		s.pieces[piece] = true
 	}
 	bare := strings.TrimRight(strings.TrimLeft(piece, "([{<\"'`*"), ")]}>\"'`*.,;:!?")
-	if s.mention(bare); isGrouped(bare) { // such as 1,000
+	s.mention(bare)
+	if isGrouped(bare) { // such as 1,000
 		s.whole(bare)
 	}
 	for part := range runs(piece, "._-+@/:~%") {
