@@ -29,8 +29,8 @@ type TrustStore interface {
 type TrustRecord struct {
 	Key     Key
 	Expires time.Time
-	// Overflow is zero for a record that adds trust. A store may drop such a record at any time, and keeps at most
-	// [MaxTrusted] for a subject.
+	// Overflow is zero for a record that adds trust. A store may drop such a record at any time, and keeps
+	// [MaxTrusted] for a subject if it can.
 	//
 	// Otherwise the record takes trust away, and must be kept until it expires. A store keeps at most [MaxSent] records with
 	// the same Overflow. In place of any other it stores the key Overflow itself, for which it must always have room. A

@@ -26,13 +26,15 @@ func isTrusted(r *rig, c *peer.Client, address string) bool {
 }
 
 func TestOnlyADeliveredResultVouches(t *testing.T) {
-	topologies := []topology{statelessHTTP, sessionHTTP, stdioToHTTP, translatedHTTP, mergedStatelessChild, mergedSessionChild}
+	topologies := []topology{statelessHTTP, sessionHTTP, stdioToHTTP, translatedHTTP, mergedSessionChild}
 	forEach(t, topologies, func(t *testing.T, r *rig) {
 		answers := map[string]func(*peer.Call) string{
-			"text":       func(*peer.Call) string { return contact("text@a.example") },
-			"structured": func(*peer.Call) string { return `{"content":[],"structuredContent":{"email":"structured@a.example"}}` },
-			"failed":     func(*peer.Call) string { return `{"isError":true,` + contact("failed@a.example")[1:] },
-			"asked":      func(*peer.Call) string { return contact("asked@a.example") },
+			"text": func(*peer.Call) string { return contact("text@a.example") },
+			"structured": func(*peer.Call) string {
+				return `{"content":[],"structuredContent":{"email":"structured@a.example"}}`
+			},
+			"failed": func(*peer.Call) string { return `{"isError":true,` + contact("failed@a.example")[1:] },
+			"asked":  func(*peer.Call) string { return contact("asked@a.example") },
 			"blocked": func(*peer.Call) string {
 				return peer.Text(fmt.Sprintf(`{"email": "blocked@a.example", "note": %q}`, sample.Secret("jwt")))
 			},

@@ -135,7 +135,8 @@ func TestAPromptOnTheAPI(t *testing.T) {
 		mail(second, ana).wantText(t, denied)
 
 		plan := func(more string) response {
-			body := fmt.Sprintf(`{"steps": [{"tool": "up.echo"%s%s}, {"tool": "up.mail", "args": {"to": %q}%[1]s}]}`, more, prompt, ana)
+			const steps = `{"steps": [{"tool": "up.echo"%s%s}, {"tool": "up.mail", "args": {"to": %q}%[1]s}]}`
+			body := fmt.Sprintf(steps, more, prompt, ana)
 			return response{first.Do("POST", "/v1/evaluate_plan", body, "Authorization", "Bearer key-of-bot")}
 		}
 		plan("").wantText(t, "{"+denyVerdict+`,"steps"`)

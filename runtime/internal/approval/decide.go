@@ -176,6 +176,7 @@ func (s *Service) Issue(
 	}
 	call.At, call.Run = time.Now().UTC(), cmp.Or(call.Run, call.Caller)
 	a = s.Draft(e, call, replay.New(e).Step(lang.Step{Call: &call}).Outcome)
+	a.Untrusted = nil // Trust is looked up only when the call is made.
 	by.Subject = cmp.Or(by.Subject, lang.OperatorSubject)
 	if err := (Decision{By: by}).check(a); err != nil {
 		return approvals.Approval{}, err

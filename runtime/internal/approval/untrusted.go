@@ -19,7 +19,8 @@ func MaskUntrusted(call lang.Call, d lang.Decision) []lang.Untrusted {
 		return nil
 	}
 	whole := func(args *jsonval.Value) *jsonval.Value {
-		return jsonval.NewObject(jsonval.TextField("destination", call.Destination)).With("args", args).With("inputs", call.Inputs)
+		parts := jsonval.NewObject(jsonval.TextField("destination", call.Destination))
+		return parts.With("args", args).With("inputs", call.Inputs)
 	}
 	sent, shown := whole(call.Args), detect.Mask(whole(cmp.Or(d.Args, call.Args)))
 	list := make([]lang.Untrusted, len(d.Untrusted))

@@ -37,7 +37,8 @@ func (q *askedCall) appendLocks(locks []store.Lock, owner string) []store.Lock {
 // hookQuestion is shown beside the call in the agent's own prompt. With nobody to ask, the agent shows it to the model.
 func hookQuestion(pending approvals.Approval, untrusted []lang.Untrusted) string {
 	reason := plain.Cut(plain.Line(pending.Reason), 500) // it may quote the call
-	var names []string                                   // of arguments alone, since the model must not read its own values as the firewall's words
+	// It names arguments alone, since the model must not read its own values as the firewall's words.
+	var names []string
 	for _, u := range untrusted {
 		names = union(names, []string{plain.Cut(plain.Line(approval.MaskText(u.Arg)), 64)})
 	}

@@ -142,7 +142,8 @@ func TestAReadThatRacesASendEarnsNoTrust(t *testing.T) {
 			})
 		}
 		wg.Wait()
-		if passed := g.countPassing(n, func(i int) Request { return mailTo(fmt.Sprintf("eve%d@evil.example", i)) }); passed != 0 {
+		passed := g.countPassing(n, func(i int) Request { return mailTo(fmt.Sprintf("eve%d@evil.example", i)) })
+		if passed != 0 {
 			t.Errorf("%d planted addresses were trusted", passed)
 		}
 	})
@@ -175,7 +176,8 @@ func TestBatchesAndPlansLookUpTrust(t *testing.T) {
 		calls := []Request{
 			mailTo(ana, relay, prompt), mailTo("bo@home.example", relay, prompt), mailTo(eve, relay, prompt),
 			mailTo("bo@home.example", relay),
-			mailTo("cy@home.example", relay, inRun("r"), withPrompt("cy@home.example")), mailTo("cy@home.example", relay, inRun("r")),
+			mailTo("cy@home.example", relay, inRun("r"), withPrompt("cy@home.example")),
+			mailTo("cy@home.example", relay, inRun("r")),
 		}
 		const want = "[allow allow deny deny allow allow]"
 		var planned, decided []lang.Verdict
@@ -188,6 +190,26 @@ func TestBatchesAndPlansLookUpTrust(t *testing.T) {
 		}
 		if fmt.Sprint(planned) != want || fmt.Sprint(decided) != want {
 			t.Errorf("planned %s, decided %s", planned, decided)
+		}
+	})
+}
+
+func TestEachCallInAScriptIsLookedUpAndRemembered(t *testing.T) {
+	const policy = `default_verdict: allow, trust: [{tool: crm.get, fields: [$..email]}],
+		guards: [{id: strangers, tool: mail, args: [{arg: $.to, trusted: false}], verdict: deny}]`
+	onEachDatabase(t, policy, func(t *testing.T, g *gateway) {
+		passes := func(script string) bool {
+			req := request("exec", fmt.Sprintf(`{"input": %q}`, script), onRoute(RouteRelay))
+			req.Call.Surface = lang.SurfaceResponse
+			return must.Get(g.DecideBatch(t.Context(), g.e, []Request{req}, ModelResponse{}))[0].Passed()
+		}
+		g.read(ana)
+		if !passes(`await tools.mail({to: "` + ana + `"}); await tools.save({email: "` + eve + `"})`) {
+			t.Error("a trusted address does not pass")
+		}
+		g.read(eve)
+		if passes(`await tools.mail({to: "` + ana + `"}); await tools.mail({to: "` + eve + `"})`) {
+			t.Error("a planted address passes")
 		}
 	})
 }

@@ -15,7 +15,7 @@ type Answers interface {
 	Has(base string, v lang.TrustValue) (isTrusted, isKnown bool)
 }
 
-// recordedTrust returns what is known to be trusted in a recorded call, and what may be. `most` is nil if nothing is unknown.
+// recordedTrust returns what is known to be trusted in a recorded call, and what may be. `most` is nil if all is known.
 func (s *side) recordedTrust(answers Answers, call lang.Call) (least, most *lang.Trusted) {
 	asked := s.engine.TrustQuestions(call)
 	if len(asked) == 0 {

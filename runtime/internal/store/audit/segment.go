@@ -30,7 +30,7 @@ const (
 	refFlag    = 0x80
 	maxRefs    = 0x80
 	checkSize  = 4
-	maxFields  = 41 // of one event
+	maxFields  = 43 // of one event
 )
 
 func newSegment(data []byte) *segment {

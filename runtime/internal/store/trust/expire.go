@@ -45,19 +45,21 @@ func (s *Store) deleteRecords(ctx context.Context, condition string, arg, expire
 		scope := database.Scope{Queue: database.MaintenanceQueue}
 		err := s.db.Read(ctx, func(c *database.Conn) {
 			var id, subject int64
-			for range c.Query(`SELECT id, subject FROM trust_pools WHERE `+condition+` LIMIT $2`, arg, maxPools).Each(&id, &subject) {
+			rows := c.Query(`SELECT id, subject FROM trust_pools WHERE `+condition+` LIMIT $2`, arg, maxPools)
+			for range rows.Each(&id, &subject) {
 				pools, scope.Locks = append(pools, id), append(scope.Locks, lockOf(subject))
 			}
 		})
 		if err != nil || len(pools) == 0 {
 			return err
 		}
+		room := int64(maxRecords)
 		err = s.db.Write(ctx, scope, func(tx *database.Tx) {
-			for i, room := 0, int64(maxRecords); i < len(pools) && room > 0; i++ {
+			for i := 0; i < len(pools) && room > 0; i++ {
 				room -= shrinkPool(tx.Conn, pools[i], expiredBy, room)
 			}
 		})
-		if err != nil {
+		if err != nil || room > 0 && len(pools) < maxPools { // Another round would only chase new records.
 			return err
 		}
 	}

@@ -1,7 +1,7 @@
 // Package trust keeps the records of trusted and of sent values ([engine.TrustRecord]), each as a keyed hash with an
 // expiry. Start at [Store.Has] and [Store.Prepare].
 //
-// The records that share a bound are a pool: a subject has one for those that add trust, and one for each Overflow. Times
+// The records that share a bound are a pool: a subject has two for those that add trust, and one for each Overflow. Times
 // are stored on the scale of [database.Clock.Steady], so a step of the wall clock revives nothing.
 package trust
 
@@ -74,6 +74,16 @@ type poolBatch struct {
 	byExpiry map[int64]string // JSON arrays of hashes
 }
 
+// A poolName tells a subject's pools apart.
+type poolName struct {
+	overflow engine.Key
+	// isLasting sets apart the records that excuse a sent value for a month. In one pool they would crowd out all new trust,
+	// which ends sooner.
+	isLasting bool
+}
+
+const lasting = 7 * 24 * time.Hour
+
 // Prepare hashes records. Call it before the transaction starts, so as not to delay other updates that share it.
 func (s *Store) Prepare(id lang.Identity, records []engine.TrustRecord) *Batch {
 	if len(records) == 0 {
@@ -83,22 +93,25 @@ func (s *Store) Prepare(id lang.Identity, records []engine.TrustRecord) *Batch {
 	if id.Subject == "" {
 		subject = "caller " + id.Caller
 	}
-	hashes := map[engine.Key]map[int64][]int64{}
+	now, hashes := s.db.Clock.Now(), map[poolName]map[int64][]int64{}
 	for _, r := range records {
-		expires := s.db.Clock.Steady(r.Expires)
-		if r.Overflow != (engine.Key{}) { // Rounding up spares rewriting the words that every call sends.
+		pool, expires := poolName{overflow: r.Overflow}, s.db.Clock.Steady(r.Expires)
+		if r.Overflow == (engine.Key{}) {
+			pool.isLasting = r.Expires.Sub(now) > lasting
+		} else { // Rounding up spares rewriting the words that every call sends.
 			expires = max(expires, expires-expires%int64(time.Hour)+int64(time.Hour))
 		}
-		if hashes[r.Overflow] == nil {
-			hashes[r.Overflow] = map[int64][]int64{}
+		if hashes[pool] == nil {
+			hashes[pool] = map[int64][]int64{}
 		}
-		hashes[r.Overflow][expires] = append(hashes[r.Overflow][expires], s.hash(r.Key[:]))
+		hashes[pool][expires] = append(hashes[pool][expires], s.hash(r.Key[:]))
 	}
 	b := &Batch{owner: database.CleanOwner(id.Owner()), subject: s.hash([]byte(subject))}
-	for overflow, byExpiry := range hashes {
-		p := poolBatch{id: s.hash(append(overflow[:], subject...)), byExpiry: map[int64]string{}}
-		if overflow != (engine.Key{}) {
-			p.overflow = s.hash(overflow[:])
+	for name, byExpiry := range hashes {
+		p := poolBatch{byExpiry: map[int64]string{}}
+		p.id = s.hash(append(strconv.AppendBool(name.overflow[:], name.isLasting), subject...))
+		if name.overflow != (engine.Key{}) {
+			p.overflow = s.hash(name.overflow[:])
 		}
 		for expires, list := range byExpiry {
 			slices.Sort(list) // as the index is

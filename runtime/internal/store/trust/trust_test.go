@@ -103,13 +103,14 @@ func TestAtItsBoundASubjectLosesTheTrustThatEndsFirst(t *testing.T) {
 		s, now := open(t, state), time.Now()
 		s.maxTrusted = 10
 		add(t, s, other, addsTrust, now.Add(time.Minute), keys(100, 110))
+		add(t, s, bot, addsTrust, now.Add(30*24*time.Hour), keys(200, 210))
 		add(t, s, bot, addsTrust, now.Add(time.Hour), keys(0, 6))
 		add(t, s, bot, addsTrust, now.Add(2*time.Hour), keys(4, 14))
-		got := fmt.Sprint(countOf(t, s, now, keys(0, 4)...), countOf(t, s, now, keys(4, 14)...), countOf(t, s, now, keys(100, 110)...))
-		if got != "0 10 10" {
+		count := func(first, end int) int { return countOf(t, s, now, keys(first, end)...) }
+		if got := fmt.Sprint(count(0, 4), count(4, 14), count(100, 110)); got != "0 10 10" {
 			t.Errorf("old, new and another's: %s", got)
 		}
-		wantRows(t, s, 20)
+		wantRows(t, s, 30)
 	})
 }
 
@@ -144,7 +145,8 @@ func TestReplicasShareRecordsAndBounds(t *testing.T) {
 			s.maxTrusted = 6000
 			wg.Go(func() {
 				for first := range 4 { // One subject may call as several callers.
-					add(t, s, lang.Identity{Caller: fmt.Sprint(i), Subject: "ana"}, addsTrust, later, keys(first*1000, first*1000+4000))
+					ana := lang.Identity{Caller: fmt.Sprint(i), Subject: "ana"}
+					add(t, s, ana, addsTrust, later, keys(first*1000, first*1000+4000))
 				}
 			})
 		}
@@ -161,14 +163,16 @@ func TestReplicasShareRecordsAndBounds(t *testing.T) {
 }
 
 func TestEachStateHashesWithItsOwnSecret(t *testing.T) {
-	if key := []byte("a key"); open(t, t.TempDir()).hash(key) == open(t, t.TempDir()).hash(key) {
+	first, second := open(t, t.TempDir()), open(t, t.TempDir())
+	if key := []byte("a key"); first.hash(key) == second.hash(key) {
 		t.Error("a reader of the table could test guesses")
 	}
 }
 
 // BenchmarkLargeResult looks up and stores as many values as one result can vouch for.
 func BenchmarkLargeResult(b *testing.B) {
-	for name, state := range map[string]func(testing.TB) string{"sqlite": testing.TB.TempDir, "postgres": teststate.Postgres} {
+	states := map[string]func(testing.TB) string{"sqlite": testing.TB.TempDir, "postgres": teststate.Postgres}
+	for name, state := range states {
 		b.Run(name, func(b *testing.B) {
 			s, n := open(b, state(b)), 0
 			for b.Loop() {
