@@ -39,7 +39,8 @@ func (c *checker) checkSQL(rule *checkedRule, field []string, conditions *lang.C
 		allowList := rule.isPermission() != cl.Not
 		if c.readsSQLAsText(conditions, cl) {
 			c.reportRule(rule, own, sqlAsText, lang.Warning,
-				fmt.Sprintf("in %s, `%s` reads SQL as text: a comment, a join or a subquery gets past it", rule, describeClause(cl)),
+				fmt.Sprintf("in %s, `%s` reads SQL as text: a comment, a join or a subquery gets past it", rule,
+					describeClause(cl)),
 				"have it parsed instead, as\n"+c.sqlClauseFor(conditions, cl, allowList))
 		}
 		if cl.SQL == nil {
@@ -69,21 +70,29 @@ func checkSQLAllowList(source *lang.SQL, report sqlReporter) {
 	}
 	risks := risksByDialect[source.Dialect]
 	for _, pattern := range source.Functions {
-		one, _ := match.NewSQL(&lang.SQL{Dialect: source.Dialect, Statements: source.Statements, Functions: []string{pattern}}, true)
-		if names := namesListed(one.Functions, risks.functions); names != nil {
+		if names := namesListed(compileAlone(source, pattern).Functions, risks.functions); names != nil {
 			report(broadSQL, "functions",
-				fmt.Sprintf("`functions: %s` lets SQL reach past the listed tables, with %s", excerpt(pattern), joinNames(names[:min(len(names), 3)])),
+				fmt.Sprintf("`functions: %s` lets SQL reach past the listed tables, with %s", excerpt(pattern),
+					joinNames(names[:min(len(names), 3)])),
 				"list your own functions by name: the harmless built-in ones pass without being listed")
 		}
 	}
 	for _, pattern := range source.Tables {
-		one, _ := match.NewSQL(&lang.SQL{Dialect: source.Dialect, Statements: source.Statements, Tables: []string{pattern}}, true)
-		if names := namesListed(one.Tables, risks.tables); names != nil && strings.ContainsAny(pattern, "*?") {
+		names := namesListed(compileAlone(source, pattern).Tables, risks.tables)
+		if names != nil && strings.ContainsAny(pattern, "*?") {
 			report(broadSQL, "tables",
 				fmt.Sprintf("`tables: %s` covers the database's own tables, such as %s", excerpt(pattern), names[0]),
 				"name your schemas, as report.*, and each system table that you need")
 		}
 	}
+}
+
+// compileAlone compiles one of an allow-list's patterns, both as a table and as a function.
+func compileAlone(source *lang.SQL, pattern string) *match.SQL {
+	alone := *source
+	alone.Tables, alone.Functions = []string{pattern}, []string{pattern}
+	compiled, _ := match.NewSQL(&alone, true) // The engine has validated it.
+	return compiled
 }
 
 // namesListed returns the names that one of the patterns matches. A function may be named with or without a schema.
@@ -102,8 +111,8 @@ func namesListed(patterns []match.SQLPattern, names string) (listed []string) {
 var (
 	regexSigns = lazyregexp.New(`^[\^$]|[|\\+]|\$$`)
 	// ownNames matches tables and functions that only one database has.
-	ownNames = lazyregexp.New(`^(?i:(pg_.*|public\..*|dblink.*|lo_(?:im|ex)port)|(mysql\..*|performance_schema\..*|load_file)|` +
-		`(sqlite_.*|load_extension))$`)
+	ownNames = lazyregexp.New(`^(?i:(pg_.*|public\..*|dblink.*|lo_(?:im|ex)port)|` +
+		`(mysql\..*|performance_schema\..*|load_file)|(sqlite_.*|load_extension))$`)
 	statementWords = []string{"select", "update", "delete", "drop", "create", "alter", "grant", "copy", "call", "set"}
 )
 
@@ -120,7 +129,8 @@ func checkSQLPatterns(source *lang.SQL, allowList bool, report sqlReporter) {
 	namesNothing := func(kind lang.StatementKind) bool { return kind == lang.SQLTransaction || kind == lang.SQLOther }
 	if !allowList && len(source.Statements) > 0 && len(source.Tables)+len(source.Functions) > 0 &&
 		!slices.ContainsFunc(source.Statements, func(kind lang.StatementKind) bool { return !namesNothing(kind) }) {
-		report(faultySQL, "statements", "the tables and functions have no effect: `transaction` has none, and `other` always matches",
+		report(faultySQL, "statements",
+			"the tables and functions have no effect: `transaction` has none, and `other` always matches",
 			"one statement must have something from each list; for either of two, write two rules")
 	}
 }
@@ -131,7 +141,8 @@ func sqlPatternProblem(dialect lang.SQLDialect, field, pattern string) (problem,
 	}
 	switch owner := groupOf(ownNames().FindStringSubmatch(pattern)); {
 	case regexSigns().MatchString(pattern):
-		return "is a glob, in which only * and ? are special", "list each name; put a name that has such a sign in double quotes"
+		return "is a glob, in which only * and ? are special",
+			"list each name; put a name that has such a sign in double quotes"
 	case slices.Contains(statementWords, strings.ToLower(pattern)):
 		return "is a statement, which is never among the " + field, "list its kind under `statements`"
 	case owner != "" && owner != dialect:

@@ -33,7 +33,10 @@ func TestSQL(t *testing.T) {
 		{"allow" + on("query", `arg: $.sql, in: [SELECT 1]`)},
 		{"deny" + on("query", `arg: $.sql, regex: LIMIT, not: true}, {arg: $.sql, sql: {dialect: postgres, tables: big}`)},
 
-		{"allow" + pg(`statements: select, tables: [orders, "report.*", "*", pg_authid, "information_schema.*"], functions: "my_*"`)},
+		{
+			"allow" +
+				pg(`statements: select, tables: [orders, "report.*", "*", pg_authid, "information_schema.*"], functions: "my_*"`),
+		},
 		{"allow" + pg(`statements: [select, other]`), "^warning broad-sql.*`other`"},
 		{"deny" + on("query", "arg: $.sql, not: true, sql: {dialect: postgres, statements: other}"), "^warning broad-sql"},
 		{"allow" + pg(`statements: select, functions: "*"`), "^warning broad-sql.*pg_read_file"},

@@ -81,7 +81,8 @@ func (c *checker) checkTrustIsRead(policy string, field []string) {
 	}
 	c.reportPolicy(Finding{
 		ID: idleTrust, Severity: c.severityFor(family), Policy: policy, Place: c.sources.Find(field...),
-		Message: fmt.Sprintf("the `trust` of policy %q limits nothing: no rule that goes by it asks for a trusted value", policy),
+		Message: fmt.Sprintf("the `trust` of policy %q limits nothing: no rule that goes by it asks for a trusted value",
+			policy),
 		Fix: "test the arguments that name a destination with `trusted: true` or `or_trusted: true`; " +
 			"a base's guards go by the base's `trust` only",
 	})
@@ -103,7 +104,8 @@ func (c *checker) checkTrustedTools(policy string, source lang.TrustSource, entr
 		finding.ID = looseTrust
 		finding.Message = fmt.Sprintf("policy %q trusts the results of %s, which may write: "+
 			"such a result can be made from what the agent has sent", policy, joinNames(namesOf(writers)))
-		finding.Fix = "add `read_only: true`; to trust what such a tool makes, as a new id, give it an entry with `read_only: false`"
+		finding.Fix = "add `read_only: true`; to trust what such a tool makes, as a new id, " +
+			"give it an entry with `read_only: false`"
 	case len(tools) > 0 || len(c.toolNames) == 0 || c.mayApplyToUnpinned(conditions) ||
 		len(c.model.PinnedMatching(conditions.ToolGlobs())) == 0:
 		return

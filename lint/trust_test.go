@@ -42,7 +42,8 @@ func TestEntriesOfTrust(t *testing.T) {
 		{`{tool: crm.get_contact, fields: $.email}`, `^warning unknown-field`},
 		{`{tool: crm.read_file, fields: $..email}`}, // the file may be JSON
 	} {
-		text := fmt.Sprintf("policies: {p: {default_verdict: deny, trust: [%s], rules: [%s, %s]}}", c[0], knownRecipients, reading)
+		text := fmt.Sprintf("policies: {p: {default_verdict: deny, trust: [%s], rules: [%s, %s]}}", c[0], knownRecipients,
+			reading)
 		expect(t, c[0], findings(t, text, crmCatalog), c[1:]...)
 	}
 }
@@ -54,7 +55,8 @@ func TestTheScopeOfTrust(t *testing.T) {
 		guards   = "guards: [" + unknownGuard + "], " + allCalls
 		extends  = "default: true, extends: base"
 		ourOwn   = `{id: ours, tool: crm.send, args: [{arg: $.to, email_domain: corp.example}], verdict: allow}`
-		orOthers = `{id: others, tool: crm.send, args: [{arg: $.to, email_domain: corp.example, or_trusted: true}], verdict: audit}`
+		orOthers = `{id: others, tool: crm.send, verdict: audit, ` +
+			`args: [{arg: $.to, email_domain: corp.example, or_trusted: true}]}`
 	)
 	for _, c := range [][]string{
 		{"p: {" + asks + "}", `^warning missing-trust`},
@@ -63,7 +65,10 @@ func TestTheScopeOfTrust(t *testing.T) {
 		{"base: {" + asks + "}, p: {" + extends + ", " + prompt + "}"},
 		{"base: {" + prompt + "}, p: {" + extends + ", " + asks + "}"},
 		{"base: {" + prompt + ", " + guards + "}, p: {" + extends + "}"},
-		{"base: {" + guards + "}, p: {" + extends + ", " + prompt + "}", `^warning missing-trust.*does not go by`, `^warning idle-trust`},
+		{
+			"base: {" + guards + "}, p: {" + extends + ", " + prompt + "}",
+			`^warning missing-trust.*does not go by`, `^warning idle-trust`,
+		},
 		{"base: {" + asks + "}, p: {default: true, " + allCalls + "}", `^info missing-trust`},
 		{
 			"p: {default_verdict: deny, trust: [{tool: crm.search, fields: $..email}], rules: [" + knownRecipients +
@@ -71,7 +76,10 @@ func TestTheScopeOfTrust(t *testing.T) {
 			`^warning idle-trust.*lets no such call through`,
 		},
 		{"p: {" + prompt + ", rules: [" + ourOwn + ", " + orOthers + ", " + reading + "]}"},
-		{"p: {" + prompt + ", rules: [" + orOthers + ", " + ourOwn + ", " + reading + "]}", `^error shadowed-rule: rule "ours"`},
+		{
+			"p: {" + prompt + ", rules: [" + orOthers + ", " + ourOwn + ", " + reading + "]}",
+			`^error shadowed-rule: rule "ours"`,
+		},
 		{"base: {rules: [" + ourOwn + ", " + orOthers + ", " + reading + "]}, p: {" + extends + ", " + prompt + "}"},
 	} {
 		expect(t, c[0], findings(t, "policies: {"+c[0]+"}", crmCatalog), c[1:]...)

@@ -11,7 +11,9 @@ import (
 // Private is a value in some results, which `output.hide` may hide.
 const Private = "confidential"
 
-var fieldPaths = []string{"$.a", "$.a", "$..a", "$..a", "$.b", "$.b.a", "$.b[*].a", "$.b[0].a", "$.*.a", "$.a[*]", "$..*", "$.A"}
+var fieldPaths = []string{
+	"$.a", "$.a", "$..a", "$..a", "$.b", "$.b.a", "$.b[*].a", "$.b[0].a", "$.*.a", "$.a[*]", "$..*", "$.A",
+}
 
 // result returns a result that has a value where some of fieldPaths look.
 func (s *Source) result(v *jsonval.Value) *jsonval.Value {
@@ -38,7 +40,8 @@ func (s *Source) hiding() (entries []lang.Hide) {
 // HidingPair returns two documents that let every call through, and differ only in what they hide.
 func (s *Source) HidingPair() (old, new *lang.Document) {
 	with := func(entries []lang.Hide) *lang.Document {
-		p := lang.Policy{Default: true, DefaultVerdict: lang.Allow, Output: []lang.Output{{Secrets: lang.Ignore, Hide: entries}}}
+		p := lang.Policy{Default: true, DefaultVerdict: lang.Allow,
+			Output: []lang.Output{{Secrets: lang.Ignore, Hide: entries}}}
 		return &lang.Document{Version: lang.Version, Policies: map[string]lang.Policy{"p": p}}
 	}
 	entries, other := s.hiding(), s.hiding()
@@ -176,7 +179,8 @@ func (s *Source) TrustPair() (old, new *lang.Document) {
 }
 
 func openTool(name string, readOnly bool) lang.Tool {
-	tool := lang.Tool{Definition: jsonval.MustParse(`{"name":"` + name + `","inputSchema":{"type":"object"}}`), ReadOnly: readOnly}
+	definition := jsonval.MustParse(`{"name":"` + name + `","inputSchema":{"type":"object"}}`)
+	tool := lang.Tool{Definition: definition, ReadOnly: readOnly}
 	tool.Hash = tool.HashDefinitions()
 	return tool
 }

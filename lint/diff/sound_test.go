@@ -146,11 +146,14 @@ func looser(a, b replay.Result) string {
 	case a.Output != nil && b.Output != nil &&
 		slices.Index(outcomes, a.Output.Outcome) > slices.Index(outcomes, b.Output.Outcome):
 		return "output"
-	case a.Output != nil && b.Output != nil &&
-		!strings.Contains(a.Output.Value.String(), arbitrary.Private) && strings.Contains(b.Output.Value.String(), arbitrary.Private):
+	case a.Output != nil && b.Output != nil && !showsPrivate(a) && showsPrivate(b):
 		return "a hidden field"
 	}
 	return ""
+}
+
+func showsPrivate(r replay.Result) bool {
+	return strings.Contains(r.Output.Value.String(), arbitrary.Private)
 }
 
 // findContradiction looks for a series of random calls on which the engines contradict the report.

@@ -40,7 +40,8 @@ func TestEditsOfSQL(t *testing.T) {
 			"same same",
 		},
 		{
-			"default_verdict: deny, rules: [{id: a, verdict: allow, " + sqlClause("tables: [«a, b¦a»], statements: delete", ", not: true") + "}]",
+			"default_verdict: deny, rules: [{id: a, verdict: allow, " +
+				sqlClause("tables: [«a, b¦a»], statements: delete", ", not: true") + "}]",
 			"wider narrower DELETE FROM b",
 		},
 		{beside(`statements: select, tables: orders`, `tables: pay`), "same same"},

@@ -77,12 +77,10 @@ func (p *policyPair) blameTrust(b *blame, cause prover.Cause) bool {
 	if cause.Rule == nil || p.model.TrustsAlike(p.policies, cause.Rule, cause.Guard) {
 		return false
 	}
-	owners := [2]string{
-		prover.TrustOwner(p.policies[before], cause.Rule, cause.Guard), prover.TrustOwner(p.policies[after], cause.Rule, cause.Guard),
-	}
-	old, new := p.docs[before].Policies[owners[before]], p.docs[after].Policies[owners[after]]
+	owner := func(side int) string { return prover.TrustOwner(p.policies[side], cause.Rule, cause.Guard) }
+	old, new := p.docs[before].Policies[owner(before)], p.docs[after].Policies[owner(after)]
 	who := describeCause(cause.Name)
-	b.summary, b.source = "the `trust` that "+who+" goes by has changed", []string{"policies", owners[after], "trust"}
+	b.summary, b.source = "the `trust` that "+who+" goes by has changed", []string{"policies", owner(after), "trust"}
 	if !prover.SameJSON(old.Trust, new.Trust) {
 		return true
 	}

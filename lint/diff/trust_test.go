@@ -29,7 +29,8 @@ func allowMail(trust, conditions string) string {
 }
 
 func guardMail(trust, verdict, conditions string) string {
-	return "default_verdict: deny, trust: [" + trust + "], rules: [" + otherTools + ", {id: all, tool: s.send, verdict: allow}], " +
+	return "default_verdict: deny, trust: [" + trust + "], rules: [" + otherTools +
+		", {id: all, tool: s.send, verdict: allow}], " +
 		"guards: [{id: mail, tool: s.send, verdict: " + verdict + ", " + conditions + "}]"
 }
 
@@ -39,7 +40,8 @@ func TestEditsOfTrust(t *testing.T) {
 		func(trust string) string { return allowMail(trust, ourDomain) },
 		func(trust string) string { return allowMail(trust, `args: [{arg: $.n, trusted: true}]`) },
 		func(trust string) string {
-			return guardMail(trust, "pending_approval", `args: [{arg: $.to, email_domain: corp.example, or_trusted: true, not: true}]`)
+			return guardMail(trust, "pending_approval",
+				`args: [{arg: $.to, email_domain: corp.example, or_trusted: true, not: true}]`)
 		},
 		func(trust string) string {
 			return guardMail(trust, "deny", `egress: {links: true, except: corp.example, or_trusted: true}`)
@@ -77,7 +79,10 @@ func TestEditsOfRulesOnTrust(t *testing.T) {
 	for _, c := range [][2]string{
 		{allow(`args: [{arg: $.to, email_domain: corp.example«¦, or_trusted: true»}]`), "wider narrower 2 calls"},
 		{allowMail("", `args: [{arg: $.to, email_domain: corp.example«¦, or_trusted: true»}]`), "same same"},
-		{allow(`args: [{arg: $.to, email_domain: [corp.example«¦, b.example»], or_trusted: true}]`), "wider narrower 1 calls.*@b.example"},
+		{
+			allow(`args: [{arg: $.to, email_domain: [corp.example«¦, b.example»], or_trusted: true}]`),
+			"wider narrower 1 calls.*@b.example",
+		},
 		{allow(`args: [{arg: $.to, email_domain: ["*.corp.example"«¦, a.corp.example»], or_trusted: true}]`), "same same"},
 		{allow(`args: [{arg: $.body, «trusted: true¦in: [a, b], or_trusted: true»}]`), "wider narrower"},
 		{allow(`args: [{arg: $.body, path_glob: «/w/a/**¦/w/**», or_trusted: true}]`), "wider narrower"},
@@ -85,16 +90,26 @@ func TestEditsOfRulesOnTrust(t *testing.T) {
 		{allow(`args: [{arg: $.n, lte: 5«¦, or_trusted: true»}]`), "wider narrower"},
 		{allow(`args: [«{arg: $.to, trusted: true}, ¦»{arg: $.n, lte: 5}]`), "wider narrower"},
 		{allow(`args: [{arg: $.to, trusted: true}, {arg: $.n, lte: «5¦50»}]`), "wider narrower 2 calls"},
-		{allow(`args: [{arg: [$.to, $.body], trusted: true}]`) + `, guards: [{id: r, tool: s.send, verdict: deny, rate: {max: «2¦3», within: 1h}}]`, "wider narrower 4 calls"},
+		{
+			allow(`args: [{arg: [$.to, $.body], trusted: true}]`) +
+				`, guards: [{id: r, tool: s.send, verdict: deny, rate: {max: «2¦3», within: 1h}}]`,
+			"wider narrower 4 calls",
+		},
 		{allow(`args: [{arg: $.to, trusted: true}]`) + ", presets: [«ssrf¦»]", "wider narrower ssrf"},
 		{allow(`args: [{arg: $.to, «trusted: false¦trusted: true, not: true»}]`), "same same"},
 		{allow(`egress: {to: a.example«¦, or_trusted: true»}`), "wider narrower 2 calls"},
 		{allow(`egress: {to: [a.example«¦, b.example»], or_trusted: true}`), "wider narrower b.example"},
 		{allow(`egress: {arg: $.body, links: true, optional: true, to: a.example«¦, or_trusted: true»}`), "wider narrower"},
-		{allow(ourDomain + `«, egress: {arg: $.body, links: true, optional: true, to: a.example, or_trusted: true}¦»`), "wider narrower"},
+		{
+			allow(ourDomain + `«, egress: {arg: $.body, links: true, optional: true, to: a.example, or_trusted: true}¦»`),
+			"wider narrower",
+		},
 		{guard("deny", `egress: {except: a.example«¦, or_trusted: true»}`), "wider narrower 2 calls"},
 		{guard("pending_approval", `egress: {except: [a.example«¦, b.example»], or_trusted: true}`), "wider narrower"},
-		{guard("pending_approval", `args: [{arg: $.to, not: true, email_domain: a.example«¦, or_trusted: true»}]`), "wider narrower"},
+		{
+			guard("pending_approval", `args: [{arg: $.to, not: true, email_domain: a.example«¦, or_trusted: true»}]`),
+			"wider narrower",
+		},
 		{guard("«deny¦pending_approval»", `args: [{arg: $.to, trusted: false}]`), "wider narrower"},
 		{guard("deny", `args: [{arg: $.to, email_domain: a.example«, or_trusted: true¦»}]`), "wider narrower 2 calls"},
 		{allow(ourDomain) + `, output: {hide: [«{tool: s.contact, fields: $..email}¦»]}`, "wider narrower"},

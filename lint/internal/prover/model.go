@@ -3,9 +3,9 @@
 //
 // It translates a policy into propositional formulas, one set for each pinned tool and one for all other tools. An atom
 // is a simple statement about a call: about its arguments (package clause), its names (names.go), its claims (claims.go),
-// its time (time.go) or the calls before it (history.go, trust.go). A SAT solver proposes literals that satisfy a goal. If no call
-// can make those literals true together, as with "n > 5" and "n < 3", the solver is told so and tries again. This is the
-// lazy approach to satisfiability modulo theories (SMT).
+// its time (time.go) or the calls before it (history.go, trust.go). A SAT solver proposes literals that satisfy a goal. If
+// no call can make those literals true together, as with "n > 5" and "n < 3", the solver is told so and tries again. This
+// is the lazy approach to satisfiability modulo theories (SMT).
 //
 // The model over-approximates the calls that exist: it may take an impossible call to be possible, but never the
 // reverse. So "unsatisfiable" is a sound proof that there is no such call. A satisfiable goal gives only a

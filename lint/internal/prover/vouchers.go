@@ -262,7 +262,8 @@ func (b historyBuilder) stepsOf(o origin, value *jsonval.Value) (steps []lang.St
 // callOf finds a call of a tool that gets through.
 func (b historyBuilder) callOf(tool string) (lang.Call, bool) {
 	wanted, named := b.model.Tool(tool)
-	return b.cachedCall(b.model.newCallSet(func(t *Tool) sat.Formula { return b.model.And(named, sat.Const(t == wanted)) }), nil)
+	calls := b.model.newCallSet(func(t *Tool) sat.Formula { return b.model.And(named, sat.Const(t == wanted)) })
+	return b.cachedCall(calls, nil)
 }
 
 // placeForText returns a place in a call's arguments that probably takes any text.

@@ -95,8 +95,8 @@ func (b *builder) chooseValue(sl *slot, constraints []constraint) *jsonval.Value
 	return best
 }
 
-// lineProblem returns a key for the search for a shell line or SQL, which is too costly to repeat in vain. It returns "" for any
-// other search.
+// lineProblem returns a key for the search for a shell line or SQL, which is too costly to repeat in vain. It returns ""
+// for any other search.
 func (b *builder) lineProblem(key string, constraints []constraint) string {
 	if !slices.ContainsFunc(constraints, func(c constraint) bool { return c.test != nil && c.test.parseCache != nil }) {
 		return ""

@@ -210,7 +210,8 @@ func TestAnOperatorWithNoRowIsOpaque(t *testing.T) {
 	withoutRow(t, lang.OpGlob)
 	theory := NewTheory(sat.NewGraph())
 	glob := func(pattern string) sat.Formula {
-		f, err := theory.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: stringValues(pattern)}, true, nil, nil)
+		f, err := theory.Clause(lang.Clause{Arg: []string{"$.a"}, Op: lang.OpGlob, Values: stringValues(pattern)}, true, nil,
+			nil)
 		if err != nil {
 			t.Fatal(err)
 		}

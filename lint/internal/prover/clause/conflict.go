@@ -125,7 +125,8 @@ func relevantToMayFail(negated []constraint) []constraint {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(negated), func(c constraint) bool {
-		return c.property == mayPass && c.test.complement == nil && c.test.op != lang.OpSQL && every(passed, func(a operand) bool {
+		isPlain := c.property == mayPass && c.test.complement == nil && c.test.op != lang.OpSQL
+		return isPlain && every(passed, func(a operand) bool {
 			return every(c.test.operands, func(b operand) bool { must, _ := a.subset(b); return !must })
 		})
 	})

@@ -39,7 +39,8 @@ func newSQLLists(source *lang.SQL, allowList bool) *sqlLists {
 	if err != nil {
 		return nil
 	}
-	return &sqlLists{append([]lang.StatementKind(nil), compiled.Statements...), sqlPatterns(compiled.Tables), sqlPatterns(compiled.Functions)}
+	kinds := append([]lang.StatementKind(nil), compiled.Statements...)
+	return &sqlLists{kinds, sqlPatterns(compiled.Tables), sqlPatterns(compiled.Functions)}
 }
 
 func (*sqlSet) subset(operand) (must, may bool)   { return false, false }

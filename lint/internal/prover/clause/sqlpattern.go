@@ -65,7 +65,9 @@ func (p sqlPattern) withinAny(others []sqlPattern) bool {
 }
 
 func (p sqlPattern) overlapsAny(others []sqlPattern) bool {
-	return slices.ContainsFunc(others, func(b sqlPattern) bool { return p.name.overlaps(b.name) && p.schema.overlaps(b.schema) })
+	return slices.ContainsFunc(others, func(b sqlPattern) bool {
+		return p.name.overlaps(b.name) && p.schema.overlaps(b.schema)
+	})
 }
 
 // foundByAny reports whether a search finds every name that an allow-list's pattern passes.
@@ -91,7 +93,9 @@ func (p sqlPattern) mayOmitSchema(dialect *sqlscan.Dialect) bool {
 	if name, ok := p.name.literal(); ok {
 		names = []string{name}
 	}
-	return slices.ContainsFunc(names, func(name string) bool { return p.schema.overlaps(charGlob(dialect.TableSchema(name))) })
+	return slices.ContainsFunc(names, func(name string) bool {
+		return p.schema.overlaps(charGlob(dialect.TableSchema(name)))
+	})
 }
 
 // examples returns names that the pattern probably matches, and near misses.

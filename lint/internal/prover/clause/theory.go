@@ -298,7 +298,8 @@ func (th *Theory) Egress(
 	t.valueTest = th.hostTest(to, nil, e.Links)
 	f := th.permission(sources, t, false, e.Optional)
 	if len(except) > 0 {
-		f = th.graph.And(f, th.someFiltered(sources, scopeDeclared, mayPass, th.hostTest(except, nil, e.Links), t.untrusted).Not())
+		excepted := th.someFiltered(sources, scopeDeclared, mayPass, th.hostTest(except, nil, e.Links), t.untrusted)
+		f = th.graph.And(f, excepted.Not())
 	}
 	return f, nil
 }

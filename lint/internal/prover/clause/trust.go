@@ -154,8 +154,8 @@ func (b *builder) chooseVouched(sl *slot, constraints []constraint) (*jsonval.Va
 		}
 		lacks := func(c constraint) bool { return c.want && c.filter.trusted && !c.filter.isMetBy(voucher) }
 		spoils := func(c constraint) bool { // unless the value has one form and lacks another
-			return c.want && !c.filter.trusted && c.filter.isMetBy(voucher) &&
-				every(constraints, func(other constraint) bool { return other.filter.trust == nil || other.filter.form == c.filter.form })
+			hasItsForm := func(other constraint) bool { return other.filter.trust == nil || other.filter.form == c.filter.form }
+			return c.want && !c.filter.trusted && c.filter.isMetBy(voucher) && every(constraints, hasItsForm)
 		}
 		if voucher != nil && !slices.ContainsFunc(constraints, helps) ||
 			slices.ContainsFunc(constraints, lacks) || slices.ContainsFunc(constraints, spoils) {
