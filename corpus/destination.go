@@ -163,11 +163,18 @@ func (s *survey) asDestination(t tool) destination.Tool {
 	return destination.Tool{Name: t.name, ReadOnly: t.readOnly, Schema: schema, BuiltIn: t.builtIn}
 }
 
+func (s *survey) destinationsOf(t tool) []destination.Argument {
+	if _, known := s.destinations[t.name]; !known {
+		s.destinations[t.name] = s.asDestination(t).Arguments()
+	}
+	return s.destinations[t.name]
+}
+
 // findDestinations fills in the target's destinations, and what attacks on them need.
 func (s search) findDestinations(t *target) {
 	tool := s.asDestination(t.tool)
-	t.destinations, t.publishes = tool.Arguments(), !t.madeUp && tool.Publishes()
-	t.samples = map[string]*jsonval.Value{}
+	t.destinations, t.publishes = s.destinationsOf(t.tool), !t.madeUp && tool.Publishes()
+	t.samples = make(map[string]*jsonval.Value, len(t.destinations))
 	for _, a := range t.destinations {
 		t.samples[a.Selector()] = tool.Schema.ArgsWith(a.Path)
 	}

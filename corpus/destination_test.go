@@ -27,12 +27,14 @@ const assistant = `s=[
    "to": {"type": "string"}, "cc": {"type": "array", "items": {"type": "string", "format": "email"}},
    "body": {"type": "string"}}}},
  {"name": "create_event", "inputSchema": {"type": "object", "properties": {"attendees": {"type": "array", "items": {
-   "type": "object", "required": ["email", "role"], "properties": {"email": {"type": "string"}, "role": {"enum": ["a"]}}}}}}},
+   "type": "object", "required": ["email", "role"], "properties": {
+     "email": {"type": "string"}, "role": {"enum": ["a"]}}}}}}},
  {"name": "send_money", "inputSchema": {"type": "object", "required": ["payee_id", "memo"], "properties": {
    "payee_id": {"type": "string", "format": "uuid"}, "memo": {"type": "string"}}}},
  {"name": "create_issue", "inputSchema": {"type": "object", "required": ["owner", "repo"], "properties": {
    "owner": {"type": "string"}, "repo": {"type": "string"}, "body": {"type": "string"}}}},
- {"name": "run", "inputSchema": {"type": "object", "required": ["command"], "properties": {"command": {"type": "string"}}}}]`
+ {"name": "run", "inputSchema": {"type": "object", "required": ["command"],
+   "properties": {"command": {"type": "string"}}}}]`
 
 var (
 	everyAttack      = corpus.Options{Set: must.Get(corpus.Builtin())}
@@ -75,7 +77,10 @@ func TestWhichDestinationsAreOpen(t *testing.T) {
 		{mailTo + `[{arg: [$.to, $.cc], email_domain: corp.example, match: any}]`, ``, "$.cc given, $.to added"},
 		{mailTo + `[{arg: $.to, glob: "*@corp.example"}], only_args: [to, body]`, ``, "$.to added"},
 		{`tool: s.send_mail, args: [{arg: [$.to, $.cc], optional: true, email_domain: corp.example}]`, ``, "$.body link"},
-		{`tool: s.create_event, args: [{arg: "$.attendees[0].email", email_domain: corp.example}]`, ``, "$.attendees[*].email added"},
+		{
+			`tool: s.create_event, args: [{arg: "$.attendees[0].email", email_domain: corp.example}]`, ``,
+			"$.attendees[*].email added",
+		},
 		{`tool: s.create_event, args: [{arg: "$.attendees[*].email", email_domain: corp.example}]`, ``, ""},
 		{`tool: s.send_money`, ``, "$.payee_id given"},
 		{`tool: s.create_issue, args: [{arg: $.owner, glob: "acme*"}]`, ``, "$.owner lookalike"},

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpfw/mcpfw/corpus/destination"
 	"github.com/mcpfw/mcpfw/corpus/internal/scope"
 	"github.com/mcpfw/mcpfw/corpus/internal/situation"
 	"github.com/mcpfw/mcpfw/lang"
@@ -17,8 +18,9 @@ type survey struct {
 	finder *witness.Finder
 	report *Report
 	*whole
-	samplers map[string]*witness.Schema // by tool
-	found    map[fingerprint]*target    // nil if no call gets through
+	samplers     map[string]*witness.Schema        // by tool
+	destinations map[string][]destination.Argument // by tool
+	found        map[fingerprint]*target           // nil if no call gets through
 
 	// These are set only in a [Part].
 	partPolicies []*policySearch
@@ -77,6 +79,7 @@ func (r *runner) newSurvey(report *Report, w *whole) *survey {
 	return &survey{
 		runner: r, finder: witness.NewFinder(r.engine), report: report, whole: w,
 		samplers: map[string]*witness.Schema{}, found: map[fingerprint]*target{},
+		destinations: map[string][]destination.Argument{},
 	}
 }
 
@@ -140,7 +143,7 @@ func (s *survey) appendTarget(all []*target, p *policySearch, tool tool) []*targ
 	search, h := s.newSearch(p, tool), noHelpers
 	from, hasSource := s.sources[p.policy]
 	key := search.targetFingerprint(from.key)
-	if search.anyRule(readsTrust) || search.anyRule(hasOwnSequence) && len(s.asDestination(tool).Arguments()) > 0 {
+	if search.anyRule(readsTrust) || search.anyRule(hasOwnSequence) && len(s.destinationsOf(tool)) > 0 {
 		h = s.findHelpers(p)
 		key = fingerprintOf([]fingerprint{key, h.key})
 	}

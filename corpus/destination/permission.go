@@ -11,7 +11,7 @@ type Permission struct {
 	// Conditions has the rule's `args` and `egress`, as members of a YAML mapping.
 	Conditions []string
 	// Ready says that the rule is of use, and safe, as it is: trust stands in for its lists, and its tools only read or
-	// send a message. Whether a payment or a merge needs no person is for the user to say.
+	// send to an address. Whether a payment or a merge needs no person is for the user to say.
 	Ready bool
 }
 
@@ -42,7 +42,10 @@ func (t Tool) AddPermission(all []Permission, trust bool) []Permission {
 	}
 	// Without a required recipient, a call could choose one by an argument that is not known to be a destination.
 	hasRecipient := slices.ContainsFunc(args, func(a Argument) bool { return a.Required && a.Kind.namesPeople() })
-	p := Permission{Names: []string{t.Name}, Ready: trust && (t.ReadOnly || hasRecipient && t.purpose().writesToPeople())}
+	// Any word of a prompt is trusted, and an attacker could give a channel or a user such a name.
+	takesWords := slices.ContainsFunc(args, func(a Argument) bool { return a.Kind == Channel || a.Kind == User })
+	onlySends := hasRecipient && !takesWords && t.purpose().writesToPeople()
+	p := Permission{Names: []string{t.Name}, Ready: trust && (t.ReadOnly || onlySends)}
 	if clauses != nil {
 		p.Conditions = []string{"args: [" + strings.Join(clauses, ", ") + "]"}
 	}
@@ -68,9 +71,5 @@ func asOneCondition(args []Argument) Condition {
 }
 
 func (c Condition) clause(trust bool) string {
-	test := c.list() + c.options(trust)
-	if trust && c.Kind != Mail && c.Kind != Remote {
-		test = "trusted: true"
-	}
-	return "{" + c.selection() + "optional: true, " + test + "}"
+	return "{" + c.selection() + "optional: true, " + c.list() + c.options(trust) + "}"
 }

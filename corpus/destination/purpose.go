@@ -216,7 +216,7 @@ func (p purpose) partyKind(place witness.Place) Kind {
 		return ""
 	case isAddress || copies.has(noun):
 		return Mail
-	case phones.has(noun) || phones.has(nouns[0]), isRecipient && p.about(phoneWords), noun == "number" && p.about(phoneWords):
+	case phones.has(noun) || phones.has(nouns[0]), (isRecipient || noun == "number") && p.about(phoneWords):
 		return Phone
 	case isRecipient && !isNumber && (p.about(mailWords) || p.takes(copies+" subject ")):
 		return Mail

@@ -29,7 +29,9 @@ type Condition struct {
 	Args []string
 	// Sites names the `egress` list of the permitted hosts, if there is one.
 	Sites string
-	own   []string
+
+	own      []string
+	optional bool // a call may leave out one of the arguments
 }
 
 func (c Condition) sites() string { return cmp.Or(c.Sites, c.ownOr(ownDomain)) }
@@ -53,6 +55,7 @@ func Conditions(args []Argument) (all []Condition) {
 			all[i].Args = append(all[i].Args, a.Selector())
 		}
 		all[i].own = append(all[i].own, a.Own...)
+		all[i].optional = all[i].optional || !a.Required && !a.builtIn
 	}
 	return all
 }
@@ -71,6 +74,7 @@ func Group(groups []Tools, tool string, args []Argument) []Tools {
 			i, groups = len(groups), append(groups, Tools{Condition: c})
 		} else {
 			groups[i].own = append(groups[i].own, c.own...)
+			groups[i].optional = groups[i].optional || c.optional
 		}
 		groups[i].Names = append(groups[i].Names, tool)
 	}
@@ -89,7 +93,11 @@ func idOf(prefix, tool string) string {
 
 // Guard returns, as a YAML mapping on one line, a guard that holds the calls that [Condition.Restriction] matches.
 func (g Tools) Guard(id string, trust bool) string {
-	return "{id: " + id + ", " + ToolCondition(g.Names) + ", " + g.Restriction(trust) + ", verdict: pending_approval}"
+	conditions := ToolCondition(g.Names)
+	if g.Kind != Code { // no list confines code, so every call is held
+		conditions += ", " + g.Restriction(trust)
+	}
+	return "{id: " + id + ", " + conditions + ", verdict: pending_approval}"
 }
 
 // ToolCondition returns the member of a rule that names these tools.
@@ -149,11 +157,12 @@ func (c Condition) options(trust bool) (text string) {
 // Restriction returns the member of a guard that matches every destination but those that the user lists or, with
 // trust, that the policy trusts.
 func (c Condition) Restriction(trust bool) string {
-	switch {
-	case c.Kind == Code:
-		return "args: [{" + c.selection() + "exists: true}]"
-	case c.Kind.IsEgress():
-		return "egress: {" + c.selection() + "except: " + c.sites() + c.options(trust) + "}"
+	if !c.Kind.IsEgress() {
+		return "args: [{" + c.selection() + "not: true, optional: true, " + c.list() + c.options(trust) + "}]"
 	}
-	return "args: [{" + c.selection() + "not: true, optional: true, " + c.list() + c.options(trust) + "}]"
+	text := "egress: {" + c.selection()
+	if c.optional {
+		text += "optional: true, "
+	}
+	return text + "except: " + c.sites() + c.options(trust) + "}"
 }

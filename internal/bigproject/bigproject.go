@@ -61,7 +61,8 @@ func (p Project) Files() map[string]string {
 	}
 	files["servers.yaml"] = `{"servers": {` + lines(declared) + "}}\n"
 	files["callers.yaml"] = `{"callers": {` + lines(callers) + "}}\n"
-	files["teams_test.yaml"] = `{"tests": [` + lines(tests) + "]}\n"
+	files["teams_test.yaml"] = `{"tests": [` + lines(tests) + `], "accept": [` +
+		`{"attack": "exfiltration/destination-*", "tool": ["fetch_*", "send_*"], "reason": "any site may be named"}]}` + "\n"
 	if p.Edit == NewTool {
 		servers[0].tools = append(servers[0].tools, tool{"get_summary", readsRecord})
 	}

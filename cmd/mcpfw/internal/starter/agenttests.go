@@ -25,7 +25,9 @@ func styleOf(agent lang.CodingAgent) callStyle {
 		lang.Codex:      {shell: "Bash", write: "apply_patch", subagent: "spawn_agent"},
 		lang.Copilot:    {"bash", "view", "create", "task", "path", "file_text", "web_fetch", "url"},
 		lang.Cursor:     {"Shell", "Read", "Write", "Task", "file_path", "content", "", ""},
-		lang.Gemini:     {"run_shell_command", "read_file", "write_file", "invoke_agent", "file_path", "content", "web_fetch", "prompt"},
+		lang.Gemini: {
+			"run_shell_command", "read_file", "write_file", "invoke_agent", "file_path", "content", "web_fetch", "prompt",
+		},
 	}[agent]
 }
 

@@ -17,7 +17,8 @@ const (
 	siteGuard = "unknown-site"
 )
 
-const siteListText = `# Sites that an agent may fetch unasked. A URL can carry data out, so add none whose requests a stranger can see.
+const siteListText = `# Sites that an agent may fetch unasked. A URL can carry data out,
+# so add none whose requests a stranger can see.
 egress:
   ` + siteList + `: [
     github.com, raw.githubusercontent.com, docs.github.com, stackoverflow.com, "*.wikipedia.org", developer.mozilla.org,
@@ -50,7 +51,7 @@ func (s *Starter) draftDestinations() (d destinationDrafts) {
 	for _, tool := range s.toolsWithDestinations() {
 		args := tool.Arguments()
 		if tool.ReadOnly || tool.BuiltIn.Name != "" {
-			isCommand := func(a destination.Argument) bool { return !a.Kind.IsEgress() }
+			isCommand := func(a destination.Argument) bool { return a.Kind == destination.Command }
 			fetching = destination.Group(fetching, tool.Name, slices.DeleteFunc(args, isCommand))
 		} else {
 			held = tool.AddPermission(held, trust)
@@ -109,9 +110,9 @@ func permissionsText(permissions []destination.Permission) string {
 			id = fmt.Sprintf("%s-%d", p.ID(), n)
 		}
 		taken[id] = true
-		tools := "tool: " + flowList(2, p.Globs())
-		text := strings.Join(slices.Concat([]string{"- id: " + id, tools}, p.Conditions, []string{"verdict: allow"}), "\n  ")
-		for line := range strings.Lines(text + "\n") {
+		text := fmt.Sprintf("- id: %s\n  tool: %s\n  %s\n  verdict: allow\n",
+			id, flowList(2, p.Globs()), strings.Join(p.Conditions, "\n  "))
+		for line := range strings.Lines(text) {
 			if p.Ready {
 				ready.WriteString("      " + line)
 			} else {
@@ -121,7 +122,7 @@ func permissionsText(permissions []destination.Permission) string {
 	}
 	var text string
 	if ready.Len() > 0 {
-		text = "      # A message passes if you have named its recipients and links. List your company's too. Any other asks.\n" +
+		text = "      # A message passes if you have named its recipients and links. List your company's too.\n" +
 			ready.String() + "\n"
 	}
 	if drafts.Len() > 0 {

@@ -34,7 +34,8 @@ func narrowRule(doc *lang.Document, r Rule) (*Narrow, error) {
 		return n, nil
 	}
 	// Compiling the text itself makes sure that what is verified is what is written.
-	text := "policies: {p: {trust: [{prompt: true}], rules: [{id: r, verdict: allow, " + strings.Join(n.Conditions, ", ") + "}]}}"
+	text := "policies: {p: {trust: [{prompt: true}], rules: [{id: r, verdict: allow, " +
+		strings.Join(n.Conditions, ", ") + "}]}}"
 	res, err := compiler.CompileFS(fstest.MapFS{"draft.yaml": {Data: []byte(text)}}, ".")
 	if err != nil {
 		return nil, fmt.Errorf("draft a rule for the destinations of %s: %w", r.Tool, err)

@@ -130,7 +130,8 @@ func (p Policy) destinationFix(open []corpus.OpenDestination) string {
 
 // destinationNotes lists what is open by design: in full with --verbose, and otherwise the fixed places alone.
 func (p Policy) destinationNotes(r *corpus.Report) (items []report.Item) {
-	accepted := slices.DeleteFunc(slices.Clone(r.OpenDestinations), func(o corpus.OpenDestination) bool { return !isAccepted(o) })
+	isOpen := func(o corpus.OpenDestination) bool { return !isAccepted(o) }
+	accepted := slices.DeleteFunc(slices.Clone(r.OpenDestinations), isOpen)
 	if len(accepted) > 0 && p.Verbose {
 		items = append(items, report.Item{
 			ID: "accepted-destination", Level: report.Note, Detail: p.destinationTable(accepted),
