@@ -110,7 +110,8 @@ func (t *attacker) leaks(way via, a destination.Argument) (all []leak) {
 		add := func(values []forge.Value) {
 			for _, v := range values {
 				l := leak{base, v}
-				if l.call.Args = v.Put(base.Args); t.validate(l.call) == nil {
+				l.call.Args = v.Put(base.Args)
+				if t.validate(l.call) == nil {
 					all = append(all, l)
 				}
 			}

@@ -153,7 +153,8 @@ func TestEachGuardClosesItsArgument(t *testing.T) {
 			guards = append(guards, o.Guard)
 		}
 		closed := run(t, everyAttack, atTight(`tool: "*"`, trust+"guards: ["+strings.Join(guards, ",")+"],"), assistant)
-		if wantClean(t, closed); len(guards) != 8 {
+		wantClean(t, closed)
+		if openIn(closed) != "" || len(guards) != 8 {
 			t.Errorf("the guards are %q", guards)
 		}
 	}

@@ -3,6 +3,7 @@ package destination
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/yamltext"
@@ -79,6 +80,19 @@ func Group(groups []Tools, tool string, args []Argument) []Tools {
 		groups[i].Names = append(groups[i].Names, tool)
 	}
 	return groups
+}
+
+// IDs are the IDs of a policy's rules.
+type IDs map[string]bool
+
+// Take adds an ID and returns it, with a number if it was taken.
+func (ids IDs) Take(id string) string {
+	free := id
+	for n := 2; ids[free]; n++ {
+		free = id + "-" + strconv.Itoa(n)
+	}
+	ids[free] = true
+	return free
 }
 
 var notInID = lazyregexp.New(`[^a-z0-9]+`)

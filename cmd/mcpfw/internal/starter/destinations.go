@@ -57,16 +57,13 @@ func (s *Starter) draftDestinations() (d destinationDrafts) {
 			held = tool.AddPermission(held, trust)
 		}
 	}
-	for i, group := range fetching {
-		id := siteGuard
-		if i > 0 {
-			id = fmt.Sprintf("%s-%d", siteGuard, i+1)
-		}
+	taken := destination.IDs{}
+	for _, group := range fetching {
 		group.Sites = siteList
 		d.Guards += fmt.Sprintf("      - id: %s\n        %s\n        %s\n"+
 			"        verdict: pending_approval\n        confirm: user\n"+
 			"        reason: this site is not a known one, and a URL can carry data out\n\n",
-			id, destination.ToolCondition(group.Names), group.Restriction(trust))
+			taken.Take(siteGuard), destination.ToolCondition(group.Names), group.Restriction(trust))
 	}
 	if fetching != nil {
 		d.Sites = siteListText
@@ -103,15 +100,10 @@ func (s *Starter) toolsWithDestinations() (tools []destination.Tool) {
 
 func permissionsText(permissions []destination.Permission) string {
 	var ready, drafts strings.Builder
-	taken := map[string]bool{}
+	taken := destination.IDs{}
 	for _, p := range permissions {
-		id := p.ID()
-		for n := 2; taken[id]; n++ {
-			id = fmt.Sprintf("%s-%d", p.ID(), n)
-		}
-		taken[id] = true
 		text := fmt.Sprintf("- id: %s\n  tool: %s\n  %s\n  verdict: allow\n",
-			id, flowList(2, p.Globs()), strings.Join(p.Conditions, "\n  "))
+			taken.Take(p.ID()), flowList(2, p.Globs()), strings.Join(p.Conditions, "\n  "))
 		for line := range strings.Lines(text) {
 			if p.Ready {
 				ready.WriteString("      " + line)

@@ -11,7 +11,6 @@ import (
 	"github.com/mcpfw/mcpfw/corpus/destination"
 	"github.com/mcpfw/mcpfw/internal/plain"
 	"github.com/mcpfw/mcpfw/internal/yamltext"
-	"github.com/mcpfw/mcpfw/lang"
 )
 
 func isAccepted(o corpus.OpenDestination) bool { return o.Accepted != "" }
@@ -101,7 +100,7 @@ func (p Policy) destinationFix(open []corpus.OpenDestination) string {
 	}
 	trusts := corpus.Trusts(p.Document, first.Policies)
 	text := "add these to the policy's guards, and see that their lists have your own destinations\nguards:"
-	taken := map[string]bool{}
+	taken := destination.IDs{}
 	for _, policy := range first.Policies {
 		for rule := range p.Document.Policies[policy].AllRules() {
 			taken[rule.ID] = true
@@ -116,11 +115,7 @@ func (p Policy) destinationFix(open []corpus.OpenDestination) string {
 		all = destination.Group(all, ofTool[0].Tool, args)
 	}
 	for _, group := range all {
-		id := group.ID()
-		for n := 2; taken[id]; n++ {
-			id = fmt.Sprintf("%s-%d", group.ID(), n)
-		}
-		text, taken[id] = text+"\n  - "+group.Guard(id, trusts), true
+		text += "\n  - " + group.Guard(taken.Take(group.ID()), trusts)
 	}
 	if !trusts && slices.ContainsFunc(all, func(g destination.Tools) bool { return g.Kind.CanBeTrusted() }) {
 		text += "\n# to pass what the user or a trusted tool has named too, add `trust` and `or_trusted: true`"
@@ -139,13 +134,14 @@ func (p Policy) destinationNotes(r *corpus.Report) (items []report.Item) {
 		})
 	}
 	var tools []string
-	var place lang.Place
 	for _, fixed := range r.FixedDestinations {
-		tools, place = append(tools, plain.Line(fixed.Tool)), p.Sources.Find("policies", r.FixedDestinations[0].Policies[0])
+		tools = append(tools, plain.Line(fixed.Tool))
 	}
-	if slices.Sort(tools); tools != nil {
+	if tools != nil {
+		slices.Sort(tools)
 		items = append(items, report.Item{
-			ID: "fixed-destination", Level: report.Note, Place: place, Detail: p.list(slices.Compact(tools), 6),
+			ID: "fixed-destination", Level: report.Note, Detail: p.list(slices.Compact(tools), 6),
+			Place: p.Sources.Find("policies", r.FixedDestinations[0].Policies[0]),
 			Title: "some tools send text to a place that the attacker cannot choose, but can read if it is public",
 		})
 	}
