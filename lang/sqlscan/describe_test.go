@@ -13,7 +13,8 @@ import (
 func describe(dialect lang.SQLDialect, text string) string {
 	statements, doubt := Scan(dialect, text)
 	if doubt != nil {
-		return map[Cause]string{NotSQL: "not SQL", Ambiguous: "ambiguous", Unknown: "unknown", OverLimit: "limit"}[doubt.Cause]
+		words := map[Cause]string{NotSQL: "not SQL", Ambiguous: "ambiguous", Unknown: "unknown", OverLimit: "limit"}
+		return words[doubt.Cause]
 	}
 	list := func(names []Name) string {
 		var all []string

@@ -72,7 +72,7 @@ func (m *meter) charge(tokens int) {
 	m.work += tokens * m.top().reads
 	switch {
 	case m.top().reads > maxReads:
-		m.doubt = &Doubt{OverLimit, "it nests too many parts that the parser reads twice, such as a query in double brackets"}
+		m.doubt = &Doubt{OverLimit, "it nests too many parts that are read twice, such as queries in double brackets"}
 	case m.work > maxWork:
 		m.doubt = overLimit(maxWork, "tokens, of which some nested ones count several times")
 	}

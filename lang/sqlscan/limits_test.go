@@ -113,19 +113,20 @@ func TestLimitsRefuseEveryCostlyShape(t *testing.T) {
 }
 
 func TestLimitsAdmitLongOrdinaryTexts(t *testing.T) {
+	const row = "(1001, 'Ada Lovelace', 'ada@example.com', -12.50, NULL, '2026-01-01'),"
 	for s, n := range map[shape]int{
-		{"INSERT INTO t VALUES ", "(1001, 'Ada Lovelace', 'ada@example.com', -12.50, NULL, '2026-01-01'),", "(1)", ""}: 12_000,
-		{"INSERT INTO t VALUES ('", "A long text. ", "')", ""}:                                                         80_000,
-		{"", "UPDATE t SET a = 'b' WHERE id = 1;\n", "", ""}:                                                           20_000,
-		{"SELECT * FROM t WHERE id IN (", "123456, ", "1)", ""}:                                                        100_000,
-		{"SELECT * FROM t WHERE ", "(a = 1 AND b = 2) OR ", "a = 2", ""}:                                               2000,
-		{"UPDATE t SET a = CASE id ", "WHEN 1 THEN 'a' ", "END", ""}:                                                   2000,
-		{"", "SELECT 1, 'a' UNION ALL ", "SELECT 1, 'a'", ""}:                                                          2000,
-		{"SELECT * FROM t", " LEFT JOIN u ON u.id = t.id", "", ""}:                                                     200,
-		{"SELECT * FROM ", "(SELECT * FROM ", "t", ") x"}:                                                              maxDepth,
-		{"SELECT ", "((SELECT ", "1", ") + 1)"}:                                                                        6,
-		{"SELECT ", "substring(", "a", ", 2)"}:                                                                         8,
-		{"SELECT 1", "", "", "/* note */"}:                                                                             100_000,
+		{"INSERT INTO t VALUES ", row, "(1)", ""}:                        12_000,
+		{"INSERT INTO t VALUES ('", "A long text. ", "')", ""}:           80_000,
+		{"", "UPDATE t SET a = 'b' WHERE id = 1;\n", "", ""}:             20_000,
+		{"SELECT * FROM t WHERE id IN (", "123456, ", "1)", ""}:          100_000,
+		{"SELECT * FROM t WHERE ", "(a = 1 AND b = 2) OR ", "a = 2", ""}: 2000,
+		{"UPDATE t SET a = CASE id ", "WHEN 1 THEN 'a' ", "END", ""}:     2000,
+		{"", "SELECT 1, 'a' UNION ALL ", "SELECT 1, 'a'", ""}:            2000,
+		{"SELECT * FROM t", " LEFT JOIN u ON u.id = t.id", "", ""}:       200,
+		{"SELECT * FROM ", "(SELECT * FROM ", "t", ") x"}:                maxDepth,
+		{"SELECT ", "((SELECT ", "1", ") + 1)"}:                          6,
+		{"SELECT ", "substring(", "a", ", 2)"}:                           8,
+		{"SELECT 1", "", "", "/* note */"}:                               100_000,
 	} {
 		for _, dialect := range dialects {
 			if _, doubt := Scan(dialect, s.text(n)); doubt != nil {
@@ -133,7 +134,8 @@ func TestLimitsAdmitLongOrdinaryTexts(t *testing.T) {
 			}
 		}
 	}
-	if _, doubt := Scan(lang.MySQL, "SELECT d"+strings.Repeat(" + INTERVAL t.n DAY - INTERVAL '1' HOUR", 100)); doubt != nil {
+	intervals := "SELECT d" + strings.Repeat(" + INTERVAL t.n DAY - INTERVAL '1' HOUR", 100)
+	if _, doubt := Scan(lang.MySQL, intervals); doubt != nil {
 		t.Errorf("intervals in a row: %s", doubt.Reason)
 	}
 }

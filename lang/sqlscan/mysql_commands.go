@@ -43,9 +43,9 @@ func (w *mysqlWalker) noteDDL(node any) bool {
 		*ast.DropIndexStmt, *ast.DropSequenceStmt, *ast.RenameTableStmt, *ast.TableToTable, *ast.DatabaseOption,
 		*ast.SequenceOption, *ast.ColumnDef, *ast.ColumnOption, *ast.AutoRandomOption, *ast.ColumnPosition, *ast.Constraint,
 		*ast.OnDeleteOpt, *ast.OnUpdateOpt, *ast.IndexPartSpecification, *ast.IndexOption, *ast.IndexLockAndAlgorithm,
-		*ast.AlterOrderItem, *ast.MaskingPolicyState, *ast.PartitionOptions, *ast.PartitionMethod, *ast.PartitionKeyAlgorithm,
-		*ast.PartitionDefinition, *ast.SubPartitionDefinition, *ast.PartitionDefinitionClauseNone,
-		*ast.PartitionDefinitionClauseLessThan, *ast.PartitionDefinitionClauseIn:
+		*ast.AlterOrderItem, *ast.MaskingPolicyState, *ast.PartitionOptions, *ast.PartitionMethod,
+		*ast.PartitionKeyAlgorithm, *ast.PartitionDefinition, *ast.SubPartitionDefinition,
+		*ast.PartitionDefinitionClauseNone, *ast.PartitionDefinitionClauseLessThan, *ast.PartitionDefinitionClauseIn:
 	default:
 		return false
 	}

@@ -9,8 +9,9 @@ import (
 // mysqlSource is a text that MySQL and MariaDB, in all their modes and character sets, either read alike or refuse.
 type mysqlSource struct {
 	text string
-	// plain is the text with spaces in place of what the parser would read wrongly or slowly, such as comments.
-	plain []byte
+	// plain is the text up to copied, with stand-ins for what the parser would read wrongly or slowly, such as comments.
+	plain  []byte
+	copied int
 	// calls says how each name that stands before a bracket is written. The parser's tree does not.
 	calls map[string]callForm
 
@@ -39,7 +40,7 @@ var mysqlSpaceSensitive = []string{
 func ambiguous(reason string) *Doubt { return &Doubt{Ambiguous, reason} }
 
 func readMySQL(text string) (*mysqlSource, *Doubt) {
-	s := &mysqlSource{text: text, plain: []byte(text), calls: map[string]callForm{}}
+	s := &mysqlSource{text: text, calls: map[string]callForm{}}
 	s.looseBackticks = countAfterNonASCII(text, '`')
 	var previous, beforeBrackets mysqlToken
 	for t := range mysqlDefault.tokens(text) {
@@ -52,6 +53,8 @@ func readMySQL(text string) (*mysqlSource, *Doubt) {
 			continue
 		case t.kind == mysqlString && previous.kind == mysqlString: // the parser joins them in quadratic time
 			s.blank(t.start, t.end())
+		case previous.is("as") && (t.is("int") || t.is("integer") || t.is("varchar")): // MariaDB's types for CAST
+			s.replace(t.start, t.end(), "CHAR")
 		case t.text == "(":
 			s.noteCall(previous, t)
 		case t.is("with") && previous.text == "(" && beforeBrackets.text == ")":
@@ -66,16 +69,23 @@ func readMySQL(text string) (*mysqlSource, *Doubt) {
 	if s.looseBackticks > 0 && s.joinableQuote {
 		return nil, ambiguous(mysqlJoinsQuote)
 	}
+	s.replace(len(text), len(text), "")
 	return s, nil
 }
 
 // blank keeps the lines and columns, for the place of a syntax error.
 func (s *mysqlSource) blank(start, end int) {
-	for i := start; i < end; i++ {
-		if s.plain[i] != '\n' {
-			s.plain[i] = ' '
+	s.replace(start, end, strings.Map(func(r rune) rune {
+		if r == '\n' {
+			return r
 		}
-	}
+		return ' '
+	}, s.text[start:end]))
+}
+
+func (s *mysqlSource) replace(start, end int, standIn string) {
+	s.plain = append(append(s.plain, s.text[s.copied:start]...), standIn...)
+	s.copied = end
 }
 
 func (s *mysqlSource) noteCall(name, bracket mysqlToken) {
@@ -179,7 +189,7 @@ func (s *mysqlSource) checkString(t mysqlToken) *Doubt {
 			continue
 		}
 		if !mode.failsInStatement(rest) {
-			return ambiguous("it has a backslash before a quote, which server modes read differently: double the quote instead")
+			return ambiguous("it has a backslash before a quote, which server modes read differently: double the quote")
 		}
 		s.broken = append(s.broken, mode)
 	}
@@ -209,13 +219,14 @@ func (mode mysqlMode) failsInStatement(text string) bool {
 
 // In the character sets GBK, Big5 and Shift JIS, the second byte of a character may be a backslash or a backtick. A server
 // that expects one of them may thus join the last byte of a character of UTF-8 with what follows.
-const mysqlJoinsQuote = "it has a character outside ASCII before a backslash or a backtick, which some character sets join " +
-	"into one"
+const mysqlJoinsQuote = "it has a character outside ASCII before a backslash or a backtick, " +
+	"which some character sets join into one: write the name without backticks, or double the quote"
 
 // hidesEscape reports whether a string's end depends on a backslash that follows a character outside ASCII.
 func hidesEscape(quoted string) bool {
 	for i := 1; i < len(quoted); i++ {
-		if quoted[i] == '\\' && quoted[i-1] >= utf8.RuneSelf && strings.HasPrefix(strings.TrimLeft(quoted[i:], `\`), quoted[:1]) {
+		afterNonASCII := quoted[i] == '\\' && quoted[i-1] >= utf8.RuneSelf
+		if afterNonASCII && strings.HasPrefix(strings.TrimLeft(quoted[i:], `\`), quoted[:1]) {
 			return true
 		}
 	}

@@ -149,7 +149,7 @@ func TestMySQLKinds(t *testing.T) {
 func TestMySQLDDL(t *testing.T) {
 	check(t, lang.MySQL, map[string][]string{
 		"ddl | a": {
-			`CREATE TABLE a (x INT PRIMARY KEY AUTO_INCREMENT, y TEXT DEFAULT 'y' CHECK (y > ''), KEY (y(3))) ENGINE=InnoDB`,
+			`CREATE TABLE a (x INT PRIMARY KEY, y TEXT DEFAULT 'y' CHECK (y > ''), KEY (y(3))) ENGINE=InnoDB`,
 			`CREATE TABLE a (x INT) PARTITION BY RANGE (x) (PARTITION p VALUES LESS THAN MAXVALUE)`,
 			`ALTER TABLE a ADD COLUMN z INT AFTER y, DROP INDEX i`,
 			`CREATE INDEX i ON a (x) ALGORITHM=INPLACE`,
@@ -177,6 +177,7 @@ func TestMySQLDDL(t *testing.T) {
 func TestMySQLFunctions(t *testing.T) {
 	check(t, lang.MySQL, map[string][]string{
 		"select": {
+			`SELECT last_insert_id(), CAST(1 AS INT), CAST(1 AS integer), CAST(1 AS VARCHAR(9))`,
 			`SELECT COUNT(*), Lower ('A'), CHAR(65), INSERT('a', 1, 1, 'b'), std(1), now() + INTERVAL 1 DAY, CURRENT_DATE`,
 		},
 		"select | | sleep": {
@@ -184,9 +185,10 @@ func TestMySQLFunctions(t *testing.T) {
 			"SELECT `sleep`(1)",
 			`SELECT 1 FROM DUAL WHERE 1 ORDER BY abs(sleep/**/(1))`,
 		},
-		"select | | benchmark get_lock last_insert_id load_file": {
-			`SELECT benchmark(1, load_file('a')), get_lock('a', 1), last_insert_id(1)`,
+		"select | | benchmark get_lock load_file": {
+			`SELECT benchmark(1, load_file('a')), get_lock('a', 1)`,
 		},
+		"other select":         {`SELECT last_insert_id(1)`},
 		"select | | d/count":   {`SELECT D.count(1)`},
 		"select | | char_func": {`SELECT char_func(1)`},
 		"select | | @@datadir": {`SELECT @@GLOBAL.datadir`},

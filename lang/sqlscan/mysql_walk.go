@@ -142,9 +142,9 @@ func (w *mysqlWalker) noteClause(node any) bool {
 	case *ast.SelectIntoOption: // it writes a file or sets variables
 		w.addKind(lang.SQLOther)
 	case *ast.SelectStmtOpts, *ast.FieldList, *ast.SelectField, *ast.WildCardField, *ast.TableRefsClause, *ast.Join,
-		*ast.OnCondition, *ast.IndexHint, *ast.GroupByClause, *ast.ByItem, *ast.HavingClause, *ast.OrderByClause, *ast.Limit,
-		*ast.WindowSpec, *ast.PartitionByClause, *ast.FrameClause, *ast.FrameExtent, *ast.FrameBound, *ast.Assignment,
-		*ast.JSONTableExpr, *ast.JSONTableColumn, *ast.JSONOnResponse:
+		*ast.OnCondition, *ast.IndexHint, *ast.GroupByClause, *ast.ByItem, *ast.HavingClause, *ast.OrderByClause,
+		*ast.Limit, *ast.WindowSpec, *ast.PartitionByClause, *ast.FrameClause, *ast.FrameExtent, *ast.FrameBound,
+		*ast.Assignment, *ast.JSONTableExpr, *ast.JSONTableColumn, *ast.JSONOnResponse:
 	default:
 		return false
 	}
@@ -156,6 +156,9 @@ func (w *mysqlWalker) noteExpression(node any) bool {
 	switch n := node.(type) {
 	case *ast.FuncCallExpr:
 		w.noteCall(n.Schema.O, n.FnName.O)
+		if n.FnName.L == ast.LastInsertId && len(n.Args) > 0 { // it sets the session's value
+			w.addKind(lang.SQLOther)
+		}
 	case *ast.AggregateFuncExpr:
 		w.noteCall("", n.F)
 	case *ast.WindowFuncExpr:
