@@ -72,7 +72,7 @@ func TestEditsOfTrustedClient(t *testing.T) {
 		{inProject, "wider narrower `bot` now count: a call that was denied is now allowed.*" + exampleFolders},
 		{inProject + ", " + guardPaths(`path_glob: "**/.ssh/**"`), "wider narrower"},
 		{"level: tight, " + allowPaths(`path_glob: /w/**, except: "{{project}}/.git/**"`), "wider narrower"},
-		{allowPaths("path_glob: /w/**"), `wider narrower "cwd":"/w"`},
+		{allowPaths("path_glob: /w/**"), `wider wider "cwd":"/w"`}, // on Windows, //w/a is a share
 		{guardPaths("path_glob: /etc/**"), `narrower wider "cwd":"/etc"`},
 		{guardPaths(`path_glob: "{{home}}/.aws/**"`), "wider narrower"},
 		{"guards: [{id: g, verdict: deny, args: [{arg: $.n, gt: 5}]}]", "same same"},

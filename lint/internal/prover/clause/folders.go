@@ -151,9 +151,9 @@ func passesNothingWithoutFolders(c lang.Clause) bool {
 
 // EffectOfFolders reports whether giving a call its folders may make a clause match that did not, and the reverse.
 func EffectOfFolders(c lang.Clause, permission bool) (gains, loses bool) {
-	isAbsolute := func(pattern string) bool {
+	startsAtFolder := func(pattern string) bool {
 		placeholder, _, isFirst := cutPlaceholder(pattern)
-		return strings.HasPrefix(pattern, "/") || c.Expands && isFirst && isFolder(placeholder)
+		return c.Expands && isFirst && isFolder(placeholder)
 	}
 	switch {
 	case !ReadsFolders(c):
@@ -163,9 +163,10 @@ func EffectOfFolders(c lang.Clause, permission bool) (gains, loses bool) {
 	case c.Op != lang.OpPathGlob || c.Except != nil:
 	case !permission && !c.Not: // with a folder's placeholder, every path matched
 		return !namesFolder(c, c.Texts()...), namesFolder(c, c.Texts()...)
-	case permission != c.Not && !c.Ancestors && every(c.Texts(), isAbsolute): // what surely matched still does
+	case permission != c.Not && !c.Ancestors && every(c.Texts(), startsAtFolder): // nothing surely matched
 		return permission, !permission
 	}
+	// Even /w/** may lose a path: //w/a is a share if the folders are on Windows.
 	return true, true
 }
 
@@ -192,6 +193,9 @@ func (th *Theory) FoldersToTry(literals []sat.Formula, isOwnTool bool) []lang.Fo
 	}
 	if uses.home || uses.project { // here a relative path may match a pattern's tail, and nothing else
 		all = append(all, lang.Folders{Cwd: "/other"}.FoldersOr(example))
+	}
+	if uses.ignored {
+		all = append(all, lang.Folders{Cwd: "C:/work"})
 	}
 	for _, folder := range uses.named {
 		if isOwnTool || uses.literal || uses.ignored {
@@ -237,7 +241,7 @@ func (u *folderUses) add(a *atom) {
 }
 
 // movedSamples returns the samples that lie in the cwd as relative paths, and those that start at an example folder or
-// at ~ under the call's own folders.
+// at ~ under the call's own folders. On Windows it also returns them as shares.
 func (w Where) movedSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	if w.Cwd == "" {
 		return nil
@@ -245,6 +249,9 @@ func (w Where) movedSamples(samples []*jsonval.Value) (all []*jsonval.Value) {
 	example := match.ExampleFolders
 	moves := [][2]string{{w.Cwd + "/", ""}, {example.Project, w.Project}, {example.Home, w.Home}, {"~", w.Home}}
 	for _, v := range samples {
+		if !path.IsAbs(w.Cwd) && path.IsAbs(v.Text()) { // a share
+			all = append(all, jsonval.NewString("/"+v.Text()))
+		}
 		for _, move := range moves {
 			if rest, ok := strings.CutPrefix(v.Text(), move[0]); ok && move[0] != move[1] {
 				all = append(all, jsonval.NewString(move[1]+rest))
