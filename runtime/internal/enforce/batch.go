@@ -71,6 +71,9 @@ func (en *Enforcer) DecideBatch(
 
 // takePrompts is [Enforcer.takePrompt] for the calls of a response, which usually share one prompt.
 func (en *Enforcer) takePrompts(ctx context.Context, e *engine.Engine, reqs []Request) []Request {
+	if !e.UsesTrust(reqs[0].Call) {
+		return reqs
+	}
 	taken := slices.Clone(reqs)
 	for i, req := range reqs {
 		switch {

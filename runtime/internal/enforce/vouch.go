@@ -101,7 +101,7 @@ func (en *Enforcer) vouch(ctx context.Context, e *engine.Engine, o Output, in en
 	}
 	scope.Locks = batch.AppendLock(scope.Locks)
 	_ = en.store.Update(ctx, scope, func(tx *store.Tx) error { // the store logs its outages
-		if !o.IsResponse {
+		if expected.Key != "" {
 			if _, isUnused := tx.Notes.Get(expected.Owner, expected.Kind, expected.Key); !isUnused {
 				return nil
 			}
