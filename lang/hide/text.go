@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
 )
@@ -34,7 +35,7 @@ func (h *hider) hideIn(text string, cursors []cursor, isContent bool) string {
 
 	before, body, after := "", text, ""
 	if isContent {
-		before, body, after = CutFrame(text)
+		before, body, after = lang.CutFrame(text)
 	}
 	var out strings.Builder
 	written, read := 0, 0 // how much of the body is in `out`, and how much has been accounted for

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -46,11 +47,15 @@ var contentTypes = []string{
 // isContent reports whether a value is a list of content blocks.
 func isContent(v *jsonval.Value) bool {
 	return v.Kind() == jsonval.Array && !v.HasChild(func(m jsonval.Member) bool {
-		return !slices.Contains(contentTypes, m.Value.Get("type").Text())
+		isGeminisPart := m.Value.Len() == 1 && m.Value.Get("text") != nil
+		return !isGeminisPart && !slices.Contains(contentTypes, m.Value.Get("type").Text())
 	})
 }
 
 func parseDocument(text *jsonval.Value) *jsonval.Value {
+	if _, output, _ := lang.CutFrame(text.Text()); output != text.Text() {
+		text = jsonval.NewString(output)
+	}
 	if !LooksLikeJSON(text.Text()) {
 		return text
 	}

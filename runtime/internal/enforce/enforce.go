@@ -82,7 +82,7 @@ type Request struct {
 	CheckServer func() error
 	// CanAsk says that the route can put a [Result.Question] to the user.
 	CanAsk bool
-	// Hook is set on RouteHook. On RouteMCP it has the CallID, if the client names one.
+	// Hook is set on RouteHook. On other routes it has the CallID, if the client or the model names one.
 	Hook Hook
 	// Prompt is the user's own words, if the route gets them with the call. They are trusted in the call's run. If it names
 	// none, they are trusted for this call alone, also when it then arrives on /mcp.

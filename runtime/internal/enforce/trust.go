@@ -100,7 +100,7 @@ func (a *attempt) judgeWithTrust() {
 		if a.trustErr == nil && (a.withoutHistory.Verdict != lang.Deny || len(a.match.Keys()) > 0) {
 			var records []engine.TrustRecord
 			records, a.trustErr = e.SentRecords(a.req.trustCall(), r)
-			a.sent = en.store.Trust.Prepare(a.req.Call.Identity(), records)
+			a.sent = en.store.Trust.Prepare(a.req.Call.Identity(), append(records, e.ScheduledRecords(a.req.Call)...))
 		}
 		a.readsTrust = r.wasRead
 		a.expectedResult, a.untrusted = a.noteForResult(), approval.MaskUntrusted(a.req.Call, a.withoutHistory.Decision)

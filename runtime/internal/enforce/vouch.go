@@ -62,7 +62,7 @@ func (o Output) isToolResult() bool {
 	if o.Request.Route == RouteMCP {
 		return o.IsResponse || o.TaskResultAt != nil
 	}
-	return !o.OnlyFindings && !o.Failed
+	return !o.OnlyFindings && !o.Source.Failed
 }
 
 // vouch commits the trust that an inspected output gives. If the store fails, it gives none, and may still be delivered.
@@ -87,6 +87,7 @@ func (en *Enforcer) vouch(ctx context.Context, e *engine.Engine, o Output, in en
 	if req.Route != RouteMCP { // Trust counts from the call, so that a result which another route has seen renews nothing.
 		req.Call.At = expected.Expires.Add(-expectResultFor)
 	}
+	in.Value = in.Value.GetPath(o.ToolOutputAt...)
 	if o.TaskResultAt != nil {
 		result := in.Value.GetPath(o.TaskResultAt...)
 		in.Value = jsonval.NewObject(jsonval.TextField("jsonrpc", "2.0")).With("result", result)

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
-	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 )
 
@@ -74,7 +73,7 @@ func redactedText(result *jsonval.Value) string {
 	if result.Kind() != jsonval.String {
 		text = result.String()
 	}
-	return hide.RedactedNotice + text
+	return lang.RedactedNotice + text
 }
 
 // fitsInText reports whether a result is small enough for redactedText, as one with an image is not.

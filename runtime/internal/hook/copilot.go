@@ -40,6 +40,8 @@ func (copilot) read(payload *jsonval.Value) Event {
 	if ev.tool == patchTool && ev.args.Kind() == jsonval.String {
 		ev.args = jsonval.NewObject(jsonval.Field("input", ev.args)) // as on the relay
 	}
+	kind := cmp.Or(payload.GetPath("toolResult", "resultType"), payload.GetPath("tool_result", "result_type"))
+	ev.hasFailed = kind != nil && kind.Text() != "success"
 	ev.cannotWithhold = ev.stage == afterFailure || isVSCodes(payload)
 	return ev
 }

@@ -2,11 +2,13 @@ package hook
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/runtime/internal/prompt"
 )
 
 // A stage is the point in an agent's work at which an event fires.
@@ -36,6 +38,7 @@ type Event struct {
 	args            *jsonval.Value
 	mayRunElsewhere bool
 	result          *jsonval.Value // the part that the model will see
+	hasFailed       bool           // the result is an error, though the event is the one for any result
 	cannotWithhold  bool           // the model will see the result, whatever the hook says
 	canAsk          bool           // the agent will put a question to its user
 }
@@ -97,9 +100,38 @@ func (ev *Event) IsIgnored() bool { return ev.stage == otherStage }
 // isUsersPrompt tells a prompt that the user has sent from one that carries a tool's output.
 func (ev *Event) isUsersPrompt() bool { return ev.stage == onPrompt && ev.result == nil }
 
+// usersWords returns what a person has written of the event's prompt. A model writes the prompt of a subagent.
+func (ev *Event) usersWords() string {
+	p := ev.payload
+	isSubagents := cmp.Or(p.Get("agent_id"), p.Get("agentId"), p.Get("parentAgentId")).NonNull() != nil
+	if !ev.isUsersPrompt() || isSubagents || !slices.Contains(usersSources, p.Get("source").Text()) {
+		return ""
+	}
+	return prompt.Words(p.Get("prompt").Text())
+}
+
+// usersSources are the values of a prompt's `source` that mean a person. Most events have none.
+var usersSources = []string{"", "user", "sdk"}
+
+func (ev *Event) isServersTool() bool {
+	return lang.NamesServer(ev.tool) || strings.HasPrefix(ev.tool, cursorMCP)
+}
+
 func (ev *Event) source() hide.Source {
-	isServers := lang.NamesServer(ev.tool) || strings.HasPrefix(ev.tool, cursorMCP)
-	return hide.Source{Failed: ev.stage == afterFailure, Wrapped: !isServers}
+	return hide.Source{Failed: ev.stage == afterFailure || ev.hasFailed, Wrapped: !ev.isServersTool()}
+}
+
+// outputAt returns where the result has the tool's own output, if an agent has put a report around it.
+func (ev *Event) outputAt() []string {
+	if ev.agent != lang.Gemini && ev.isServersTool() {
+		return nil
+	}
+	for _, path := range [][]string{{"llmContent"}, {"stdout"}, {"file", "content"}} {
+		if ev.result.GetPath(path...) != nil {
+			return path
+		}
+	}
+	return nil
 }
 
 // Folder returns the folder that is the project if the event is its session's first.

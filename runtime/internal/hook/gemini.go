@@ -18,7 +18,7 @@ func (gemini) read(payload *jsonval.Value) Event {
 		ev.tool = mcpName(mcp.Get("server_name").Text(), mcp.Get("tool_name").Text())
 	}
 	if response := ev.result; response.Kind() == jsonval.Object {
-		ev.result = response.With("returnDisplay", nil)
+		ev.result, ev.hasFailed = response.With("returnDisplay", nil), response.Get("error").NonNull() != nil
 	}
 	return ev
 }

@@ -25,7 +25,7 @@ type Handler struct {
 // Client is what is known about an event besides its payload.
 type Client struct {
 	lang.Identity
-	// Trusted says that the folders count, those in the payload too.
+	// Trusted says that the folders count, those in the payload too, and that a prompt is the user's.
 	Trusted       bool
 	Home, Project string
 	// Hook tells apart the hooks that one call fires.
@@ -63,6 +63,9 @@ func (h *Handler) Answer(ctx context.Context, e *engine.Engine, ev *Event, c Cli
 		}
 		if refusal, isRefused := h.checkLeak(ctx, ev, c.Identity); isRefused {
 			return refusal
+		}
+		if c.Trusted && h.Enforcer.TrustAgentsPrompt(ctx, e, req, ev.usersWords()) != nil {
+			return ev.Fail(errState)
 		}
 	}
 	if ev.tool != "" {
@@ -113,7 +116,7 @@ func (h *Handler) decide(ctx context.Context, e *engine.Engine, ev *Event, req e
 
 func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req enforce.Request) Answer {
 	output := enforce.Output{
-		Request: req, Message: ev.result, Failed: ev.stage == afterFailure, Source: ev.source(),
+		Request: req, Message: ev.result, Source: ev.source(), ToolOutputAt: ev.outputAt(),
 		CannotRedact: !ev.isKnown || ev.form.redact(ev, ev.result) == nil, CannotWithhold: ev.cannotWithhold,
 	}
 	in, err := h.Enforcer.InspectResult(ctx, e, output)

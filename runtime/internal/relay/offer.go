@@ -35,6 +35,7 @@ func (x *exchange) checkOffers() *apiError {
 		return errorf(http.StatusBadRequest, "the request offers more than %d tools", maxOffers)
 	}
 	x.hasCodeMode = isCodex(x.req.Header) || slices.ContainsFunc(offers, func(o llm.Offer) bool { return o.IsCodeMode })
+	x.offersOwnTools = slices.ContainsFunc(offers, func(o llm.Offer) bool { return !o.Hosted && !o.InHosted })
 	denied, notable := x.decideOffers(offers)
 	if len(denied) > 0 {
 		x.body = llm.WithoutOptional(x.api, x.body, toolsOf(denied))

@@ -143,13 +143,14 @@ type exchange struct {
 	account  *budget.Account
 	buffered budget.Lease // for what is kept of a stream
 
-	providerName string
-	provider     lang.Provider
-	path         string
-	api          llm.API
-	onlyCounts   bool     // the provider counts the request's tokens, and no model answers it
-	hasCodeMode  bool     // `exec` and `wait` are Codex's, and not another agent's tools of those names
-	secrets      []string // the ${NAME} values sent to the provider, to be redacted from its errors
+	providerName   string
+	provider       lang.Provider
+	path           string
+	api            llm.API
+	onlyCounts     bool     // the provider counts the request's tokens, and no model answers it
+	hasCodeMode    bool     // `exec` and `wait` are Codex's, and not another agent's tools of those names
+	offersOwnTools bool     // the request offers a tool that the agent runs
+	secrets        []string // the ${NAME} values sent to the provider, to be redacted from its errors
 
 	body       *jsonval.Value    // of the request, as the client sent it
 	outgoing   *jsonval.Value    // the next request to the provider
@@ -187,6 +188,9 @@ func (x *exchange) serve() *apiError {
 	}
 	if x.onlyCounts {
 		return x.forward(x.outgoing.Bytes())
+	}
+	if apiErr := x.trustPrompt(); apiErr != nil {
+		return apiErr
 	}
 	apiErr := askModel
 	if x.enforced {

@@ -86,6 +86,7 @@ func (x *exchange) decideCalls(calls []llm.Call, res response) ([]llm.Edit, *api
 		var args *jsonval.Value
 		args, unreadable[i] = c.Args(x.Limits)
 		reqs[i] = x.toolRequest(c.Tool, lang.SurfaceResponse, args)
+		reqs[i].Hook.CallID = c.ID
 	}
 	results, apiErr := x.decideBatch(reqs, res)
 	if apiErr != nil {

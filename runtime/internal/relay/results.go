@@ -75,6 +75,7 @@ func (x *exchange) inspectResults(results []llm.ToolResult, previous turn) (*jso
 func (x *exchange) outputOf(r llm.ToolResult, stored llm.PastCall) enforce.Output {
 	args, _ := r.Call.Args(x.Limits) // if the arguments are not JSON, args is their text
 	req := x.toolRequest(cmp.Or(r.Call.Tool, stored.Tool, lang.UnknownTool), lang.SurfaceResponse, args)
+	req.Hook.CallID = r.CallID
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, r.Content))
 	neverRan := r.Call.Tool == llm.StandInTool || stored.Refusal != ""
 	return enforce.Output{

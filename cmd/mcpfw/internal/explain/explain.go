@@ -14,6 +14,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/spell"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/agenttools"
+	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
@@ -33,6 +34,7 @@ type Explanation struct {
 	OutputSignals []string           `json:"output_signals,omitempty"`
 	Vouches       []string           `json:"vouches,omitempty"`
 	Echoes        []string           `json:"echoes,omitempty"`
+	Result        *jsonval.Value     `json:"result,omitzero"` // as it is delivered, if it was redacted
 	Trace         []triedRule        `json:"trace,omitempty"`
 }
 
@@ -47,6 +49,9 @@ func New(result replay.Result, tried []engine.RuleResult, sources lang.Sources) 
 	e.Vouches, e.Echoes = result.Vouched.Values, result.Vouched.Echoes
 	if out := result.Output; out != nil {
 		e.Output, e.OutputWould, e.OutputSignals = out.Outcome, out.Would, out.Signals
+		if out.Outcome == lang.Redacted {
+			e.Result = out.Value
+		}
 	}
 	for _, t := range tried {
 		e.Trace = append(e.Trace, triedRule{t, sources.Rule(e.Policy, t.Rule, t.Field...)})
