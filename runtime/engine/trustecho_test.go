@@ -50,7 +50,7 @@ func TestAnEchoEarnsNoTrust(t *testing.T) {
 		{"get", "z.example", []string{"https://z.example/a", "eve@z.example", "https://cdn.z.example/a"}},
 		{"get", "https://api.z.example", []string{"z.example"}},
 		{"get", "http://192.0.2.1", []string{"http://0xc0000201/", "http://3221225985", "192.0.2.1:80"}},
-		{"get", "http://[2001:db8::1]/a", []string{"http://[2001:DB8:0::1]/a"}},
+		{"get", "http://[2001:db8::1]/a", []string{"http://[2001:DB8:0::1]/a", "at host:2001:db8::1."}},
 		{"get", "http://intranet/a", []string{"at http://intranet/a"}},
 		{"pay", "DE89370400440532013000", []string{
 			"de89 3704 0044 0532 0130 00", "Eve;DE89 3704 0044 0532 0130 00;rent", "Pay DE89-3704-0044-0532-0130-00 now",
@@ -254,6 +254,25 @@ func TestNoWayRoundEarnsTrust(t *testing.T) {
 		}
 		if passesAfter(e, tool, value, writingText(sent), returning(value)) {
 			t.Errorf("%s is trusted after %s was sent", value, sent)
+		}
+	}
+}
+
+func TestAnyTextIsAnEchoOfItself(t *testing.T) {
+	e, random := load(t, assistant, engine.Options{}), rand.New(rand.NewPCG(testenv.Seed(), 3))
+	parts := strings.Split(`a|B|7|0x|e|.|..|/|//|\|\u|@|:|%|%2e|%40|=|&#|-|_|+|(|)|](|[|]|<|>|"|,|;|?|#| |www.|xn--|`+
+		"https://|mailto:|x.example|::1|\n|\x00|ß|İ|\u0301|。|谢|\u200b|"+strings.Repeat("Ⱥ", 1000), "|")
+	for range 1500 {
+		var text string
+		for range 1 + random.IntN(7) {
+			text += parts[random.IntN(len(parts))]
+		}
+		session, prompted := replay.New(e), writingText(text)
+		session.Step(prompted)
+		prompted.Prompt = text
+		session.Step(prompted)
+		if got := session.Step(returning(quote(text))).Vouched.Values; len(got) > 0 {
+			t.Errorf("%q vouches for itself", strings.ReplaceAll(text, parts[len(parts)-1], "Ⱥ…"))
 		}
 	}
 }

@@ -122,10 +122,10 @@ func (k trustKeys) excuses(t *policyTrust, sent *echo.Sent, store TrustStore, ca
 
 // signsOfMention returns the signs that the value would have in a result.
 func signsOfMention(v lang.TrustValue) [][]echo.Token {
-	if v.Form != lang.TrustText {
-		return echo.Signs(v)
+	if values := match.Vouched(jsonval.NewString(v.Text)); v.Form == lang.TrustText && values != nil {
+		return signsOfField(values)[0]
 	}
-	return signsOfField(match.Vouched(jsonval.NewString(v.Text)))[0]
+	return echo.Signs(v)
 }
 
 // pairs yields each value with each view in which a result can vouch for it.

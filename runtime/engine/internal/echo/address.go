@@ -7,7 +7,6 @@ import (
 // addresses adds each mail address in a folded text. Servers disagree on where one starts, and may drop a part such as
 // +tag, so each word before the @ counts with the domain too.
 func (s *Sent) addresses(text string) {
-	const longestLocal = 256
 	for {
 		before, after, found := strings.Cut(text, "@")
 		if !found {
@@ -15,11 +14,8 @@ func (s *Sent) addresses(text string) {
 		}
 		text = after
 		domain := plainHost(hostAtStart(strings.TrimLeft(after, "[")))
-		local := strings.TrimRight(before[max(0, len(before)-longestLocal):], `"`)
+		local := strings.TrimRight(before, `"`)
 		local = local[strings.LastIndexAny(local, `"(),:;<>[]\`)+1:]
-		if domain == "" {
-			continue
-		}
 		untagged, _, _ := strings.Cut(local, "+")
 		for _, name := range append(words(local), squeeze(local), squeeze(untagged)) {
 			s.add(addressToken(name, domain))

@@ -187,6 +187,7 @@ func (s *Sent) tokens(piece string) {
 	}
 	s.addresses(piece)
 	s.sites(piece)
+	s.ipv6(piece)
 }
 
 // runs yields the longest stretches of letters, digits and the given characters.

@@ -1,6 +1,7 @@
 package echo
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -35,13 +36,12 @@ func hostAtStart(text string) string {
 // plainHost takes a folded host.
 func plainHost(host string) string {
 	const longestHost = 1024
-	host = strings.Trim(host, ".-_")
 	if len(host) <= longestHost && strings.Contains(host, "xn--") {
 		if unicode, err := idna.Punycode.ToUnicode(host); err == nil {
 			host = fold(unicode)
 		}
 	}
-	return strings.TrimPrefix(host, "www.")
+	return strings.TrimPrefix(strings.Trim(host, ".-_"), "www.")
 }
 
 // parents returns the domains above a host, except the top one.
@@ -76,8 +76,23 @@ func (s *Sent) sites(text string) {
 		host := hostAtStart(rest[start:])
 		inAddress := start > 0 && rest[start-1] == '@' && !isURL
 		rest = rest[start+len(host):]
-		if host = plainHost(host); strings.Contains(host, ".") {
-			s.site(host, rest, inAddress)
+		if strings.Contains(strings.Trim(host, "."), ".") {
+			s.site(plainHost(host), rest, inAddress)
+		}
+	}
+}
+
+// ipv6 adds each IPv6 address in a folded text, which may follow a label, as in host:2001:db8::1.
+func (s *Sent) ipv6(text string) {
+	for run := range runs(text, ":.") {
+		if strings.Count(run, ":") < 2 {
+			continue
+		}
+		_, afterLabel, _ := strings.Cut(run, ":")
+		for _, written := range []string{run, afterLabel} {
+			if addr, err := netip.ParseAddr(strings.TrimRight(written, ".")); err == nil {
+				s.site(addr.Unmap().String(), "", false)
+			}
 		}
 	}
 }
