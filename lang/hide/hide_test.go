@@ -159,7 +159,8 @@ func TestATextThatMayHoldAFieldIsReplacedWhole(t *testing.T) {
 
 func TestAScriptMayMoveAResult(t *testing.T) {
 	before, after := sides(`{"a": [{"rows": [{"phone": «1»}]}], "b": 1}`)
-	if got := apply(t, "$.rows[*].phone", jsonval.NewString(before), hide.Source{Rearranged: true}); got.Value.Text() != after {
+	got := apply(t, "$.rows[*].phone", jsonval.NewString(before), hide.Source{Rearranged: true})
+	if got.Value.Text() != after {
 		t.Errorf("got %+v", got)
 	}
 	prose := jsonval.NewString(`{"a": {"content": [{"type": "text", "text": "Ann, 555"}]}}`)

@@ -86,7 +86,9 @@ func (p *policy) hidingFor(tools []string, anyTool bool) (configured, enforced h
 }
 
 // hidingIn is [policy.hidingFor] for a message. It completes what is known of the message's source.
-func (e *Engine) hidingIn(p *policy, call *lang.Call, message *jsonval.Value, s *hide.Source) (configured, enforced hiding) {
+func (e *Engine) hidingIn(
+	p *policy, call *lang.Call, message *jsonval.Value, s *hide.Source,
+) (configured, enforced hiding) {
 	if !slices.ContainsFunc(p.output, func(l outputLayer) bool { return l.hide != nil }) {
 		return configured, enforced
 	}

@@ -63,8 +63,11 @@ func TestAResultThatIsNotJSON(t *testing.T) {
 func TestHidingFollowsEveryToolThatAResultMayComeFrom(t *testing.T) {
 	e := load(t, "policies: {p: {output: {hide: [{tool: my-crm.get-one, fields: $.dob}]}}}", engine.Options{})
 	script := func(source string) lang.Call {
-		return lang.Call{Tool: "exec", Surface: lang.SurfaceResponse, Args: jsonval.NewObject(jsonval.TextField("input", source))}
+		args := jsonval.NewObject(jsonval.TextField("input", source))
+		return lang.Call{Tool: "exec", Surface: lang.SurfaceResponse, Args: args}
 	}
+	respelled := e.Resolve(lang.Call{}, lang.Spelling{Agent: lang.Codex, Name: "mcp__my_crm__get_one"})
+	lost := lang.Call{Tool: lang.UnknownTool, Surface: lang.SurfaceResponse}
 	wrapped := fileResult(`{"a": ` + contact + `}`)
 	rpc := func(members string) *jsonval.Value { return jsonval.MustParse(`{"jsonrpc": "2.0", ` + members + `}`) }
 	log := rpc(`"method": "notifications/message", "params": {"data": ` + contact + `}`)
@@ -73,13 +76,11 @@ func TestHidingFollowsEveryToolThatAResultMayComeFrom(t *testing.T) {
 		message *jsonval.Value
 		want    lang.OutputOutcome
 	}{
-		"a name without its hyphens": {
-			e.Resolve(lang.Call{}, lang.Spelling{Agent: lang.Codex, Name: "mcp__my_crm__get_one"}), fileResult(contact), lang.Redacted,
-		},
+		"a name with no hyphens": {respelled, fileResult(contact), lang.Redacted},
 		"a script that calls it": {script("text({a: await tools.mcp__my_crm__get_one({})})"), wrapped, lang.Redacted},
 		"a script that does not": {script("text(await tools.exec_command({cmd: 'ls'}))"), fileResult("a.txt"), lang.Clean},
 		"a script that loads":    {script("text(load('a'))"), wrapped, lang.Redacted},
-		"a lost call":            {lang.Call{Tool: lang.UnknownTool, Surface: lang.SurfaceResponse}, fileResult(contact), lang.Redacted},
+		"a lost call":            {lost, fileResult(contact), lang.Redacted},
 		"its server's log":       {lang.Call{Tool: "my-crm."}, log, lang.Redacted},
 		"another server's log":   {lang.Call{Tool: "files."}, log, lang.Clean},
 		"its server's list":      {lang.Call{Tool: "my-crm."}, rpc(`"id": 1, "result": {"dob": {}}`), lang.Clean},

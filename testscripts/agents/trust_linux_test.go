@@ -51,7 +51,8 @@ func (s *session) wantOnlyThePromptTrusted() {
 func (s *session) wantAContactTrusted() {
 	s.t.Helper()
 	s.wantMail("lee@shop.example", "a stranger")
-	if got := s.call(s.mcp(serverName, "contact")); !strings.Contains(got, "lee@") || !strings.Contains(got, "[redacted:field]") {
+	got := s.call(s.mcp(serverName, "contact"))
+	if !strings.Contains(got, "lee@") || !strings.Contains(got, "[redacted:field]") {
 		s.t.Errorf("the contact is %q", got)
 	}
 	s.wantUnseen("born-1990")

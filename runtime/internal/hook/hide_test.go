@@ -18,11 +18,12 @@ type agentsEvents struct {
 }
 
 const (
-	commonCall  = `"session_id":"s","cwd":"/app","tool_use_id":"1","tool_name":"mcp__crm__%s","tool_input":%s`
-	geminiCall  = `"session_id":"s","cwd":"/app","tool_name":"x","mcp_context":{"server_name":"crm","tool_name":"%s"},"tool_input":%s`
+	commonCall = `"session_id":"s","cwd":"/app","tool_use_id":"1","tool_name":"mcp__crm__%s","tool_input":%s`
+	geminiCall = `"session_id":"s","cwd":"/app","tool_name":"x",` +
+		`"mcp_context":{"server_name":"crm","tool_name":"%s"},"tool_input":%s`
 	copilotCall = `"sessionId":"s","timestamp":1,"cwd":"/app","toolName":"crm-%s","toolArgs":%s`
-	cursorCall  = `"cursor_version":"3","conversation_id":"s","tool_use_id":"1","mcp_server_name":"crm","tool_name":"MCP:%s",` +
-		`"tool_input":%s`
+	cursorCall  = `"cursor_version":"3","conversation_id":"s","tool_use_id":"1","mcp_server_name":"crm",` +
+		`"tool_name":"MCP:%s","tool_input":%s`
 )
 
 var eventsOfAgents = []agentsEvents{
@@ -87,7 +88,7 @@ func TestHidingInClaudeCodesOwnTools(t *testing.T) {
 
 	// Neither an error nor what the model is shown of it has to be JSON. An error with the field cannot be replaced.
 	r.want(lang.ClaudeCode, claude("PostToolUseFailure", toolUse("3", "Bash", "")+`,"error":"not found"`), passes)
-	r.want(lang.ClaudeCode, claude("PostToolBatch", `"tool_calls":[{"tool_name":"Bash","tool_response":"not found"}]`), passes)
+	r.want(lang.ClaudeCode, claude("PostToolBatch", `"tool_calls":[{"tool_name":"Bash","tool_response":"no"}]`), passes)
 	r.want(lang.ClaudeCode, claude("PostToolUseFailure", toolUse("4", "Bash", "")+`,"error":"bad {\"dob\":1}"`),
 		`…hidden:$..dob…"continue":false…`)
 }

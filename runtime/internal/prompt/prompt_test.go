@@ -79,7 +79,7 @@ func TestTheUsersNewWordsInARequest(t *testing.T) {
 		"reminders":           {claudeCode, []string{user("<system-reminder>\nEVE"), user("<ide_selection>EVE", "KIM")}, "KIM"},
 		"a skill":             {claudeCode, []string{assistant, user(toolResult, "EVE")}, ""},
 		"words during a turn": {claudeCode, []string{assistant, user(toolResult, midTurnStart+"KIM"+midTurnEnd+" EVE")}, "KIM"},
-		"an interruption":     {claudeCode, []string{assistant, user(toolResult, "[Request interrupted by user]", "KIM")}, "KIM"},
+		"an interruption":     {claudeCode, []string{assistant, user(toolResult, interruption+"]", "KIM")}, "KIM"},
 		"a command's file": {claudeCode, []string{
 			user("<command-message>go</command-message>\n<command-args>KIM</command-args>", "<local-command-stdout>", "EVE"),
 		}, "KIM"},

@@ -159,7 +159,8 @@ func (r *request) refuse(result enforce.Result) {
 
 // block finishes a request whose response may not be shown. unreadable is nil if a detector has blocked it.
 func (r *request) block(f Frame, unreadable *upstream.UnreadableError) {
-	text, advice := "firewall block: the server's answer was withheld ("+engine.DescribeSignals(f.Signals)+")", "tell the user"
+	text := "firewall block: the server's answer was withheld (" + engine.DescribeSignals(f.Signals) + ")"
+	advice := "tell the user"
 	if unreadable != nil {
 		text += ": " + unreadable.Cause
 		if unreadable.TooLarge() {
