@@ -48,7 +48,7 @@ func hasAny(words, wanted []string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
 
-// IsWritten reports whether a call of the tool would write a marker into a file. If the arguments have no marker, it
+// IsWritten reports whether a call of the tool would store a marker. If the arguments have no marker, it
 // costs one search of their text.
 func IsWritten(tool string, args *jsonval.Value) bool {
 	if !args.MayContain(stem) {
