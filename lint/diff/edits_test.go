@@ -1,6 +1,7 @@
 package diff_test
 
 import (
+	"iter"
 	"maps"
 	"math/big"
 	"os"
@@ -93,6 +94,15 @@ func variantsOf(r lang.Rule, guard bool, tools []string, yield func(kind string,
 
 func conditionVariants(c lang.Conditions, yield func(string, lang.Conditions)) {
 	for i, cl := range c.Args {
+		for kind, other := range sqlAndTrustVariants(cl) {
+			next := c
+			next.Args = slices.Clone(c.Args)
+			next.Args[i] = other
+			yield(kind, next)
+		}
+		if cl.Op == lang.OpSQL || cl.Op == lang.OpTrusted {
+			continue
+		}
 		kind, choices := operandVariants(cl)
 		for _, values := range choices {
 			next := c
@@ -111,8 +121,32 @@ func conditionVariants(c lang.Conditions, yield func(string, lang.Conditions)) {
 			{To: e.To, Except: []string{"go.dev"}},
 		} {
 			next := c
+			if e.Links || e.OrTrusted {
+				other.Arg, other.Optional, other.Links, other.OrTrusted = e.Arg, e.Optional, e.Links, e.OrTrusted
+			}
 			next.Egress = &other
 			yield("host", next)
+		}
+	}
+}
+
+func sqlAndTrustVariants(c lang.Clause) iter.Seq2[string, lang.Clause] {
+	return func(yield func(string, lang.Clause) bool) {
+		if c.OrTrusted {
+			untrusting := c
+			untrusting.OrTrusted = false
+			yield("trust", untrusting)
+		}
+		if c.SQL == nil {
+			return
+		}
+		variants := []lang.SQL{*c.SQL, *c.SQL, *c.SQL}
+		variants[0].Tables = append(slices.Clip(c.SQL.Tables), "other")
+		variants[1].Functions = append(slices.Clip(c.SQL.Functions), "other")
+		variants[2].Statements = append(slices.Clip(c.SQL.Statements), lang.SQLDelete)
+		for i := range variants {
+			c.SQL = &variants[i]
+			yield("sql", c)
 		}
 	}
 }
