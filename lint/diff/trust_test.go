@@ -34,6 +34,12 @@ func guardMail(trust, verdict, conditions string) string {
 		"guards: [{id: mail, tool: s.send, verdict: " + verdict + ", " + conditions + "}]"
 }
 
+// stricterWithTrust holds mail to an untrusted address, and leaves the rest to be denied by default.
+func stricterWithTrust(trust string) string {
+	return "default_verdict: deny, trust: [" + trust + "], rules: [" + otherTools + ", " +
+		"{id: mail, tool: s.send, verdict: pending_approval, args: [{arg: $.to, trusted: false}]}]"
+}
+
 func TestEditsOfTrust(t *testing.T) {
 	const changed = "the `trust` that rule \"mail\" goes by has changed.*"
 	for _, policy := range []func(trust string) string{
@@ -96,7 +102,7 @@ func TestEditsOfRulesOnTrust(t *testing.T) {
 			"wider narrower 4 calls",
 		},
 		{allow(`args: [{arg: $.to, trusted: true}]`) + ", presets: [«ssrf¦»]", "wider narrower ssrf"},
-		{allow(`args: [{arg: $.to, «trusted: false¦trusted: true, not: true»}]`), "same same"},
+		{guard("deny", `args: [{arg: $.to, «trusted: false¦trusted: true, not: true»}]`), "same same"},
 		{allow(`egress: {to: a.example«¦, or_trusted: true»}`), "wider narrower 2 calls"},
 		{allow(`egress: {to: [a.example«¦, b.example»], or_trusted: true}`), "wider narrower b.example"},
 		{allow(`egress: {arg: $.body, links: true, optional: true, to: a.example«¦, or_trusted: true»}`), "wider narrower"},
@@ -111,10 +117,9 @@ func TestEditsOfRulesOnTrust(t *testing.T) {
 			"wider narrower",
 		},
 		{guard("«deny¦pending_approval»", `args: [{arg: $.to, trusted: false}]`), "wider narrower"},
-		{guard("deny", `args: [{arg: $.to, email_domain: a.example«, or_trusted: true¦»}]`), "wider narrower 2 calls"},
 		{allow(ourDomain) + `, output: {hide: [«{tool: s.contact, fields: $..email}¦»]}`, "wider narrower"},
 		{allow(ourDomain) + `, output: {pii: «redact¦ignore»}`, "wider narrower"},
-		{guard("deny", `args: [{arg: $.to, trusted: true}]`) + `, output: {pii: «redact¦ignore»}`, "wider unknown"},
+		{stricterWithTrust(contacts) + `, output: {pii: «redact¦ignore»}`, "wider unknown"},
 		{strings.Replace(allow(ourDomain), "s.note]", "s.note«¦, s.wipe»]", 1), "wider narrower"},
 	} {
 		check(t, "policies: {p: {"+c[0]+"}}", mailCatalog, c[1])
@@ -154,7 +159,7 @@ func TestAnEditOfTrustResetsIt(t *testing.T) {
 	}{
 		{allowMail(edit, ourDomain), 1, nil},
 		{allowMail(contacts, `args: [{arg: $.to, email_domain: «a¦b».example, or_trusted: true}]`), 0, nil},
-		{guardMail(edit, "deny", `args: [{arg: $.to, trusted: true}]`), 1, []string{"p/mail"}},
+		{stricterWithTrust(edit), 1, []string{"p/mail"}},
 	} {
 		p, _ := compareEdit(t, "policies: {p: {"+c.policy+"}}", mailCatalog)
 		if strings.Count(strings.Join(p.Notes, "\n"), "forget trusted values") != c.notes || !slices.Equal(p.Resets, c.resets) {
