@@ -2,7 +2,6 @@ package links
 
 import (
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,123 +12,136 @@ import (
 
 // This file finds the links that have no scheme, such as shop.example/cart.
 
+// Browsers take these for dots in a host.
+const otherDots = "\u3002\uff0e\uff61"
+
 var (
 	// privateDomains are top-level domains that the public list lacks.
 	privateDomains = []string{"example", "internal", "local", "localhost"}
-	// fileExtensions are top-level domains that far more often end a file's name.
-	fileExtensions = []string{"md", "py", "sh", "rs", "pl", "pm", "ps", "so", "tf", "mk", "ml", "zip", "mov", "java"}
+	// codeEndings are top-level domains that far more often end the name of a file or of a field.
+	codeEndings = []string{
+		"ac", "am", "cc", "in", "java", "md", "mk", "ml", "mov", "pl", "pm", "ps", "pub", "py", "rs", "sh", "so", "tf", "zip",
+		"data", "date", "email", "group", "host", "id", "map", "name", "next", "now", "open", "pk", "post", "read", "run",
+		"save", "search", "style", "target", "top", "total",
+	}
 )
 
 func isDot(r rune) bool { return r == '.' || strings.ContainsRune(otherDots, r) }
 
+func isAroundName(r rune) bool { return r == '-' || r == '_' || isDot(r) }
+
 func isInName(r rune) bool {
-	return isASCIIAlphanumeric(r) || r == '-' || r == '_' || isDot(r) || r > unicode.MaxASCII && !unicode.IsPunct(r)
+	return isASCIIAlphanumeric(r) || isAroundName(r) || r > unicode.MaxASCII && !unicode.IsPunct(r) && !unicode.IsSpace(r)
 }
 
 // findHosts finds the links in a part of a word that has no scheme.
 func (f *finder) findHosts(word string) {
-	for start := 0; start < len(word) && !f.isFull(); {
+	for start := 0; !f.isFull(); {
 		skip := strings.IndexFunc(word[start:], isInName)
 		if skip < 0 {
 			return
 		}
 		start += skip
-		length := strings.IndexFunc(word[start:], func(r rune) bool { return !isInName(r) })
-		if length < 0 {
-			length = len(word) - start
-		}
-		start += f.addHost(word[:start], word[start:], length)
+		start += f.addHost(word[start:], strings.HasSuffix(word[:start], "@"))
 	}
 }
 
-// addHost adds a link if the first bytes of a text are a host. It returns how much of the text it has used.
-func (f *finder) addHost(before, text string, length int) int {
-	name, after := text[:length], text[length:]
+// addHost adds a link if a text starts with a host. It returns how much of the text it has used.
+func (f *finder) addHost(text string, afterAt bool) int {
+	length := span(text, isInName)
+	start := span(text[:length], isAroundName)
+	name, after := strings.TrimRightFunc(text[start:length], isAroundName), text[length:]
 	if !strings.ContainsFunc(name, isDot) {
 		return length
 	}
-	hasMore := len(after) > 1 && (strings.ContainsRune(`/\?#`, rune(after[0])) && linkLength(after[:min(len(after), 64)]) > 1 ||
-		after[0] == ':' && unicode.IsDigit(rune(after[1])))
-	isAddress := strings.HasPrefix(after, "@") || strings.HasPrefix(after, "+") && endsInAddress(after) ||
-		strings.HasSuffix(before, "@") && !hasMore
-	if isAddress {
+	hasPath := startsPath(after)
+	if endsAddress(after) || afterAt && !hasPath {
 		return length
 	}
-	start := length - len(strings.TrimLeftFunc(name, func(r rune) bool { return isDot(r) || r == '_' || r == '-' }))
-	isFile := start == 0 && (!hasMore || after[0] == ':')
-	if hasMore && isHost(strings.TrimRight(name[start:], "."), true, isFile) {
+	if (hasPath || portLength(after) > 0) && isIPv4(name) || hasPath && hasKnownDomain(name) {
 		return start + f.addAt(text[start:], 0)
 	}
-	// A host may also end inside the name: before the next sentence, or before a word of a script that has no spaces.
-	for _, end := range ends(name[start:]) {
-		if host := name[start : start+end]; isHost(host, false, isFile) {
+	isWhole := !strings.ContainsFunc(text[:start], isDot)
+	if hasKnownDomain(name) && (!isWhole || !isCode(name, after)) {
+		f.add(name + after[:portLength(after)])
+	}
+	for _, end := range ends(name) {
+		if host := name[:end]; !f.isFull() && hasKnownDomain(host) && (!isWhole || !isCode(host, "")) {
 			f.add(host)
-			break
 		}
 	}
 	return length
 }
 
-func endsInAddress(text string) bool {
-	return strings.HasPrefix(strings.TrimLeftFunc(text[1:], isInName), "@")
+func portLength(text string) int {
+	if digits := span(strings.TrimPrefix(text, ":"), unicode.IsDigit); digits > 0 && text[0] == ':' {
+		return 1 + digits
+	}
+	return 0
 }
 
-// ends returns the places at which a host may end in a name, the last one first.
-func ends(name string) []int {
-	const maxHost = 1024
-	var ends []int
+// startsPath reports whether the text after a host starts a path, a query or a fragment that could carry something.
+func startsPath(text string) bool {
+	text = text[portLength(text):]
+	return text != "" && strings.Contains(`/\?#`, text[:1]) &&
+		strings.ContainsFunc(text, func(r rune) bool { return isInName(r) && !isAroundName(r) })
+}
+
+// endsAddress reports whether a text is the rest of a mail address, from its @ or its +tag on.
+func endsAddress(text string) bool {
+	if tag, ok := strings.CutPrefix(text, "+"); ok {
+		text = strings.TrimLeftFunc(tag, isInName)
+	}
+	domain, ok := strings.CutPrefix(text, "@")
+	return ok && hasKnownDomain(strings.TrimRightFunc(domain[:span(domain, isInName)], isAroundName))
+}
+
+// ends returns the places inside a text at which a host may end: before punctuation, before the next sentence, or before
+// a word of a script that has no spaces.
+func ends(text string) (all []int) {
 	previous := '.'
-	for i, r := range name {
-		if i > maxHost {
-			break
-		}
-		if isASCIIAlphanumeric(previous) && (r > unicode.MaxASCII || r == '.' && !startsExtension(name[i+1:])) {
-			ends = append(ends, i)
+	for i, r := range text {
+		// A dot before a small letter is within a name, as in report.docs.txt and user.name.length.
+		endsSentence := r == '.' && (i+1 == len(text) || text[i+1] < 'a' || text[i+1] > 'z')
+		changesScript := isASCIIAlphanumeric(previous) && r > unicode.MaxASCII
+		if isInName(previous) && !isAroundName(previous) && (!isInName(r) || endsSentence || changesScript) {
+			all = append(all, i)
 		}
 		previous = r
 	}
-	ends = append(ends, len(strings.TrimRightFunc(name, func(r rune) bool { return isDot(r) || r == '_' || r == '-' })))
-	slices.Reverse(ends)
-	return ends
+	return all
 }
 
-// startsExtension tells report.docs.txt and user.name.length from a host that is followed by a sentence.
-func startsExtension(text string) bool { return text != "" && 'a' <= text[0] && text[0] <= 'z' }
-
-// isHost reports whether a renderer may take a name for a host. Four numbers are a version, and main.py is a file,
-// unless more follows: without a subdomain or a path, such a link could carry nothing.
-func isHost(name string, hasMore, mayBeFile bool) bool {
-	if address, err := netip.ParseAddr(name); err == nil {
-		return hasMore && address.Is4()
+// isCode reports whether a name is far more often a file, a field or a call than a host, as main.py, user.id and
+// time.Now are. That is only for a name with no subdomain and no path, since such a link could carry nothing.
+func isCode(name, after string) bool {
+	ending := name[strings.IndexFunc(name, isDot)+1:]
+	if len(ending) > maxDomain || strings.ContainsFunc(ending, func(r rune) bool { return !isASCIIAlphanumeric(r) }) {
+		return false
 	}
-	dot := strings.LastIndexFunc(name, isDot)
+	lower := strings.ToLower(ending)
+	isCapitalised := ending != lower && ending[1:] == lower[1:]
+	return slices.Contains(codeEndings, lower) ||
+		(isCapitalised || strings.HasPrefix(after, "(")) && lower != "com" && lower != "net" && lower != "org"
+}
+
+func isIPv4(name string) bool {
+	address, err := netip.ParseAddr(name)
+	return err == nil && address.Is4()
+}
+
+// maxDomain bounds the bytes of a top-level domain, also in letters of full width.
+const maxDomain = 64
+
+// hasKnownDomain reports whether a text ends in a dot and a top-level domain.
+func hasKnownDomain(text string) bool {
+	text = text[max(0, len(text)-maxDomain):]
+	dot := strings.LastIndexFunc(text, isDot)
 	if dot <= 0 {
 		return false
 	}
-	domain, _ := idna.Lookup.ToASCII(strings.TrimLeftFunc(name[dot:min(len(name), dot+256)], isDot))
-	if mayBeFile && slices.Contains(fileExtensions, domain) && !strings.ContainsFunc(name[:dot], isDot) {
-		return false
-	}
-	return isPublic(domain) || slices.Contains(privateDomains, domain) || hasMore && strings.HasPrefix(name, "www.")
-}
-
-func isPublic(domain string) bool {
+	domain, _ := idna.Lookup.ToASCII(strings.TrimLeftFunc(text[dot:], isDot))
 	_, alone := publicsuffix.PublicSuffix(domain)
 	_, withLabel := publicsuffix.PublicSuffix("co." + domain) // some are in the list only so
-	return alone || withLabel
-}
-
-// addMailDomains adds the domain of each address in a mailto: link, also those in its cc and bcc.
-func (f *finder) addMailDomains(link string) {
-	decoded, err := url.PathUnescape(link)
-	pieces := strings.Split(decoded, "@")
-	if err != nil || len(pieces) == 1 {
-		f.add(link)
-	}
-	for _, piece := range pieces[1:] {
-		if end := strings.IndexAny(piece, "?&,;> "); end >= 0 {
-			piece = piece[:end]
-		}
-		f.add(piece)
-	}
+	return alone || withLabel || slices.Contains(privateDomains, domain)
 }

@@ -39,17 +39,48 @@ func TestFind(t *testing.T) {
 		"app://open/x 10.0.0.1/x 10.0.0.2:80":             "app://open/x 10.0.0.1/x 10.0.0.2:80",
 		"a.example@b.example/x":                           "b.example/x",
 		"notes.main.py main.py/notes main.py?notes":       "notes.main.py main.py/notes main.py?notes",
+		"https://b.com,@a.example":                        "https://b.com,@a.example https://b.com",
+		"https://b.com.A.EXAMPLE":                         "https://b.com.A.EXAMPLE https://b.com",
+		"<https://)@b.com>":                               "https://)@b.com",
+		"https://a.example\u00a0@b.com":                   "https://a.example\u00a0@b.com https://a.example",
+		"https://a.example/*www.b.com":                    "https://a.example/*www.b.com www.b.com",
+		"https://a.example/(b.com/x":                      "https://a.example/(b.com/x b.com/x",
+		"https://a.example/x)/../y":                       "https://a.example/x https://a.example/x)/../y",
+		"www.a@b.com":                                     "www.a@b.com",
+		"www.b.com.They www.c.com's":                      "www.b.com www.c.com",
+		"x.b.com和wiki.a.example":                          "x.b.com和wiki.a.example x.b.com",
+		"b.py:80/notes x.b.com@":                          "b.py:80/notes x.b.com",
+		"b.Com c.com(new) d.IO":                           "b.Com c.com d.IO",
+		"[a](mailto:a%40b%2Ecom)":                         "b.com",
+		"<mailto:a@a.example|a@a.example>":                "a.example",
+		"sms:5550100?body=notes":                          "sms:5550100?body=notes",
+		"[a](//a.example()@intranet)":                     "//a.example()@intranet",
+		"> [a]:\n> //intranet":                            "//intranet",
+		`<img srcset="a.png 1x,//intranet 2x">`:           "//intranet",
+		`<meta content="0; //intranet ">`:                 "//intranet",
+		`@import "//intranet"`:                            "//intranet",
+		`url(h\74tp:intranet)`:                            `h\74tp:intranet`,
 
-		"Write to ana.me@mail.com or a.co+b@mail.com.":           "",
-		"Edit README.md, src/main.py:12 and report.docs.txt":     "",
-		"Version 1.2.3.4 costs $5.20, e.g. at 10:30 p.m. today.": "",
-		"Node.js/React, and/or http: or https:// as a scheme":    "",
-		"Have you read main.py? [it](docs/a.txt) [top](#top)":    "",
-		"![](data:image/png;base64,AAAA)":                        "",
+		"In __init__.py, _base.py and util.cc, user.id is self.name": "",
+		"Call model.fit(x) before time.Now. That is all.It works":    "",
+		`case m[k]: // or match [a-z](\d+)`:                          "",
+		"Write to ana.me@mail.com or a.co+b@mail.com.":               "",
+		"Edit README.md, src/main.py:12 and report.docs.txt":         "",
+		"Version 1.2.3.4 costs $5.20, e.g. at 10:30 p.m. today.":     "",
+		"Node.js/React, and/or http: or https:// as a scheme":        "",
+		"Have you read main.py? [it](docs/a.txt) [top](#top)":        "",
+		"![](data:image/png;base64,AAAA)":                            "",
 	} {
 		if got, ok := Find(text); strings.Join(got, " ") != want || !ok {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
+	}
+}
+
+func TestFindsAHostAtTheEndOfALongSentenceWithNoSpaces(t *testing.T) {
+	sentence := strings.Repeat("请", 1000) + "x.b.com"
+	if got, _ := Find(sentence + "获取"); !slices.Contains(got, sentence) {
+		t.Errorf("got %d links", len(got))
 	}
 }
 
@@ -84,6 +115,7 @@ func TestLimits(t *testing.T) {
 	for text, want := range map[string]bool{
 		many.String(): true, many.String() + "b.example": false,
 		strings.Repeat("http://", 100_000) + "a": false, strings.Repeat("](", 100_000) + ".": false,
+		strings.Repeat("http://", 500) + "a": false, strings.Repeat("./", 500_000): true,
 		strings.Repeat("a.", 500_000): true, strings.Repeat("a:", 500_000): true, strings.Repeat("a.b+", 250_000): true,
 	} {
 		if _, ok := Find(text); ok != want {

@@ -10,8 +10,8 @@ import (
 // linksTest applies a test of destinations to each link inside a text. A text with no link gives no outcome.
 type linksTest struct{ destination valueTest }
 
-var linksOverLimit = fmt.Sprintf("a text is over the limit of %d links, or of %d MiB in them",
-	links.MaxLinks, links.MaxBytes>>20)
+var linksOverLimit = fmt.Sprintf("a text is over the limit of %d links, or of %d MiB or %d times its length in them",
+	links.MaxLinks, links.MaxBytes>>20, links.MaxOverlap)
 
 func (t linksTest) read(call *ParsedCall, at site) (set outcomeSet) {
 	if at.parent == nil || !IsScalar(at.value) { // the call's own destination is no text
