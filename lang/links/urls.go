@@ -111,7 +111,8 @@ func (f *finder) addShorter(text string, start int) {
 		hostEnd = colon
 	}
 	for _, end := range append(ends(authority), goldmarkEnd(text, start)) {
-		if end < hostEnd && hasKnownDomain(authority[:end]) {
+		f.bytesLeft -= maxDomain // for the look-up
+		if end < hostEnd && !f.isFull() && hasKnownDomain(authority[:end]) {
 			f.add(text[:start+end])
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
+	"github.com/mcpfw/mcpfw/lang/links"
 )
 
 func TestLinks(t *testing.T) {
@@ -32,6 +33,32 @@ func TestLinks(t *testing.T) {
 			if got != want {
 				t.Errorf("%s is %.60s: got %+v, want %+v", arg, body, got, want)
 			}
+		}
+	}
+}
+
+func TestOrdinaryMessagesLinkOnlyToOurHosts(t *testing.T) {
+	ours := lang.Egress{To: []string{"corp.example", "*.corp.example"}, Arg: []string{"$.body"}, Links: true, Optional: true}
+	for _, body := range []string{
+		"<@U024BE7LH> see <https://wiki.corp.example/a?b=c|the plan> in <#C024BE7LR|general>, or <mailto:a@corp.example|Ana>",
+		"Ana <ana.li@partner.com> wrote:\r\n> See https://corp.example/a.\r\n> -- \r\n> www.corp.example | +1.555.0100",
+		`<p><a href="https://corp.example/?a=1&amp;b=2">corp.example</a>&nbsp;<img src="cid:logo.png"></p>`,
+		`<a href="mailto:ana@corp.example?subject=Hi%20there">ana@corp.example</a> <a href="#top">Top</a>`,
+		`**https://corp.example/a**, _https://corp.example_, ~~https://corp.example~~ and ` + "`https://corp.example`.",
+		`[![CI](https://ci.corp.example/b.svg)](https://ci.corp.example/r "Runs") [x](https://corp.example/a_(b))`,
+		"|https://corp.example|www.corp.example|\n[1]: https://corp.example/a 'Title'",
+		"https://git.corp.example:8443/a/b/blob/main/src/test_x.py#L10-L20 https://git.corp.example/a/compare/v1.0...v1.1",
+		"https://maps.corp.example/@37.77,-122.41,15z https://corp.example/~ana/notes.md HTTPS://WWW.CORP.EXAMPLE/A",
+		"“https://corp.example/a”… «www.corp.example» https://corp.example。 https://corp.example—soon",
+		"Is it https://corp.example? Or https://corp.example/a; or (https://corp.example:8443).",
+		"nit: `resp.data` is nil in pkg/api/handler.go:42:7 and tests/test_api.py::test_get; see CHANGELOG.md, v2.1.0.",
+		"Q3 rose 4.5%, i.e. $1.2M vs. plan. Dr. Li, Ph.D., at Acme Inc. is in the U.S. until 3 p.m. Wait...what?",
+		`{"url":"https://corp.example/a","next":"https://corp.example/b"}`,
+	} {
+		call := ParsedCall{Args: jsonval.NewObject(jsonval.Field("body", jsonval.NewString(body)))}
+		if !evaluateEgress(t, ours, call).permission {
+			found, _ := links.Find(body)
+			t.Errorf("%q has the links %q", body, found)
 		}
 	}
 }
