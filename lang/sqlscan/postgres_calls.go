@@ -1,7 +1,6 @@
 package sqlscan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -54,10 +53,28 @@ func (w *pgWalker) noteExpression(node any) bool {
 }
 
 func (w *pgWalker) call(function Name) {
-	w.Functions = append(w.Functions, function)
+	w.addFunction(function)
 	if slices.Contains(pgRunsText, function.Name) {
 		w.addKind(lang.SQLOther)
+	} else if pgMayBeBuiltIn(function) {
+		w.addKind(pgKindsOfCall(function.Name)...)
 	}
+}
+
+// pgKindsOfCall is for the built-in functions that do the work of a statement. It leaves out nextval, which any INSERT
+// may call.
+func pgKindsOfCall(function string) []lang.StatementKind {
+	switch function {
+	case "set_config", "lo_import", "lo_export": // SET and COPY
+		return []lang.StatementKind{lang.SQLOther}
+	case "lo_creat", "lo_create", "lo_from_bytea":
+		return []lang.StatementKind{lang.SQLInsert}
+	case "setval", "lo_put", "lowrite", "lo_truncate", "lo_truncate64":
+		return []lang.StatementKind{lang.SQLUpdate}
+	case "lo_unlink":
+		return []lang.StatementKind{lang.SQLDelete}
+	}
+	return nil
 }
 
 // pgRunsText are the functions of the server and of its own extensions that take a query, or the tables to read, as a
@@ -135,6 +152,11 @@ var pgNamedByAlias = []string{
 	"regexp_split_to_table", "string_to_table", "unnest",
 }
 
+// pgReturnsRows are functions whose result is never a plain value.
+var pgReturnsRows = []string{
+	"json_populate_record", "json_populate_recordset", "jsonb_populate_record", "jsonb_populate_recordset",
+}
+
 // count brings those of an item of FROM into scope, or with -1 takes them out.
 func (s pgScalars) count(item *ast.Node, change int) {
 	if join := item.GetJoinExpr(); join != nil {
@@ -146,7 +168,14 @@ func (s pgScalars) count(item *ast.Node, change int) {
 		return
 	}
 	function := pgName(pgFirstCall(from).GetFuncname())
-	alias := cmp.Or(from.GetAlias().GetAliasname(), function.Name) // empty for a form such as CAST, and then unknown
+	if pgMayBeBuiltIn(function) && slices.Contains(pgReturnsRows, function.Name) {
+		return
+	}
+	// The name of a form such as CAST or EXTRACT depends on the server's version. The alias "" stands for any.
+	alias := from.GetAlias().GetAliasname()
+	if alias == "" && pgFirstCall(from).GetFuncformat() == ast.CoercionForm_COERCE_EXPLICIT_CALL {
+		alias = function.Name
+	}
 	s.aliases[alias] += change
 	var columns []Name
 	for _, column := range from.GetAlias().GetColnames() {

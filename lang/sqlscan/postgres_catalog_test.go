@@ -30,6 +30,7 @@ func TestPostgresCallsAFieldWhereTheServerDoes(t *testing.T) {
 		`json_array_elements_text('["a"]') x`, `(SELECT 1) y JOIN LATERAL lower('a') x ON true`,
 		`lower('a') WITH ORDINALITY x`, `ROWS FROM (lower('a'), lower('b')) x`, `(SELECT 'a'::text) x`, `(VALUES ('a')) x`,
 		`json_to_record('{}') x (y text)`, `(lower('a') JOIN upper('a') ON true) x`,
+		`json_populate_record(NULL::pg_am, '{}') x`, `json_populate_recordset(NULL::pg_am, '[]') x`,
 	} {
 		text := "SELECT x.length FROM " + from
 		_, err := conn.Exec(t.Context(), text)

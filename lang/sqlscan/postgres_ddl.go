@@ -2,6 +2,7 @@ package sqlscan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
 
@@ -20,7 +21,7 @@ func (w *pgWalker) noteDDL(node any) bool {
 		w.noteObject(n.GetObjtype(), n.GetRelation(), nil)
 	case *ast.AlterTableCmd:
 		w.noteCascade(n.GetBehavior())
-		if slices.Contains(pgAltersRights, n.GetSubtype()) {
+		if slices.Contains(pgAltersRights, n.GetSubtype()) || slices.ContainsFunc(n.GetDef().GetList().GetItems(), pgGuardsView) {
 			w.addKind(lang.SQLOther)
 		}
 	case *ast.DropStmt:
@@ -57,6 +58,21 @@ func (w *pgWalker) noteDDL(node any) bool {
 var pgAltersRights = []ast.AlterTableType{
 	ast.AlterTableType_AT_ChangeOwner, ast.AlterTableType_AT_DisableRowSecurity, ast.AlterTableType_AT_NoForceRowSecurity,
 	ast.AlterTableType_AT_GenericOptions, // a foreign table's options may name a file or a program
+}
+
+// pgGuardsView reports whether an option is security_invoker or security_barrier, which also say who may see the rows.
+func pgGuardsView(option *ast.Node) bool {
+	return strings.HasPrefix(option.GetDefElem().GetDefname(), "security_")
+}
+
+// noteOption adds the table that an option of a sequence names.
+func (w *pgWalker) noteOption(option *ast.DefElem) {
+	switch parts := option.GetArg().GetList().GetItems(); {
+	case option.GetDefname() == "sequence_name":
+		w.addTable(pgName(parts))
+	case option.GetDefname() == "owned_by" && len(parts) > 1: // a column, or else NONE
+		w.addTable(pgName(parts[:len(parts)-1]))
+	}
 }
 
 func (w *pgWalker) noteCascade(behavior ast.DropBehavior) {

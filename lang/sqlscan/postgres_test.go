@@ -134,12 +134,13 @@ func TestPostgresDDL(t *testing.T) {
 			`ALTER TABLE a ADD x int DEFAULT 1, DROP y, ALTER z TYPE text`, `ALTER TABLE a RENAME x TO y`,
 			`ALTER TABLE a RENAME CONSTRAINT c TO d`, `CREATE INDEX i ON a (lower(x))`, `DROP VIEW a`, `DROP TRIGGER t ON a`,
 			`COMMENT ON COLUMN a.x IS 'x'`, `CREATE SEQUENCE a START 2`, `REFRESH MATERIALIZED VIEW a`,
-			`CREATE TYPE a AS ENUM ('x')`,
+			`CREATE TYPE a AS ENUM ('x')`, `ALTER SEQUENCE a OWNED BY NONE`, `ALTER TABLE a SET (fillfactor = 70)`,
 		},
 		"ddl | a b": {
 			`CREATE TABLE a (LIKE b)`, `CREATE TABLE a (x int REFERENCES b)`, `ALTER TABLE a INHERIT b`, `DROP TABLE a, b`,
 			`CREATE TABLE a PARTITION OF b FOR VALUES FROM (MINVALUE) TO (2)`, `ALTER TABLE a ATTACH PARTITION b DEFAULT`,
-			`ALTER TABLE a RENAME TO b`,
+			`ALTER TABLE a RENAME TO b`, `CREATE SEQUENCE a OWNED BY b.id`,
+			`ALTER TABLE a ALTER id ADD GENERATED ALWAYS AS IDENTITY (SEQUENCE NAME b)`,
 		},
 		"ddl | s/a s/b": {`ALTER VIEW s.a RENAME TO b`, `DROP TABLE IF EXISTS s.a, shop.s.b`},
 		"ddl | a s/a":   {`ALTER TABLE a SET SCHEMA s`},
@@ -157,6 +158,7 @@ func TestPostgresDDL(t *testing.T) {
 		},
 		"ddl other | a": {
 			`ALTER TABLE a DISABLE ROW LEVEL SECURITY`, `ALTER TABLE a OWNER TO b`, `GRANT ALL ON a TO b`,
+			`ALTER VIEW a SET (security_invoker = false)`, `ALTER VIEW a RESET (security_barrier)`,
 		},
 	})
 }
@@ -169,6 +171,7 @@ func TestPostgresFunctions(t *testing.T) {
 			`SELECT x.f FROM lower('x') x`, `SELECT lower.f FROM lower('x')`, `SELECT x.f FROM unnest('{x}') x (y)`,
 			`SELECT (SELECT 1 FROM unnest('{x}') x (y, f, f), (SELECT x.f) z) FROM lower('x') x`,
 			`SELECT f.f FROM unnest('{x}') f (y)`, `SELECT f.f FROM json_array_elements_text('["x"]') f`,
+			`SELECT date_part.f FROM extract(epoch FROM now())`,
 			`SELECT text.f FROM CAST('x' AS text)`, `SELECT x.f FROM (SELECT 1) y JOIN ROWS FROM (lower('x')) x ON true`,
 			`SELECT (SELECT 1 FROM (SELECT 1) x, (SELECT x.f) y) FROM lower('x') x`,
 		},
@@ -182,9 +185,11 @@ func TestPostgresFunctions(t *testing.T) {
 		"select | | regclass": {
 			`SELECT 1::regclass`, `SELECT regclass 'a'`, `SELECT * FROM json_to_record('{}') x (a regclass)`,
 		},
-		"select | | _regrole":   {`SELECT '{1}'::_regrole`},
-		"select | | pg_authid":  {`SELECT (NULL::pg_authid).*`},
-		"select | | set_config": {`SELECT set_config('a', 'b', false)`},
+		"select | | _regrole":         {`SELECT '{1}'::_regrole`},
+		"select | | pg_authid":        {`SELECT (NULL::pg_authid).*`},
+		"other select | | set_config": {`SELECT set_config('a', 'b', false)`},
+		"select update | | setval":    {`SELECT setval('s', 1)`},
+		"delete select | | lo_unlink": {`SELECT lo_unlink(1)`, `SELECT (1::oid).lo_unlink`},
 		"select": {
 			`SELECT extract(year FROM now()), trim(both 'x' FROM y), substring(x FROM 1 FOR 2), position('a' IN x)`,
 			`SELECT overlay(x PLACING 'a' FROM 1), x AT TIME ZONE 'UTC', (a, b) OVERLAPS (c, d), COLLATION FOR (x)`,
@@ -195,6 +200,7 @@ func TestPostgresFunctions(t *testing.T) {
 			`SELECT e.key, e.value, (jsonb_each(x)).key FROM jsonb_each('{}') e`,
 			`SELECT g.g, t.day, r.id, o.ordinality FROM generate_series(1, 2) g, unnest(x) t (day),
 				json_to_record(x) r (id int), unnest(x) WITH ORDINALITY o`,
+			`SELECT r.id FROM jsonb_populate_recordset(NULL::orders, '[]') r`,
 			`WITH days AS (SELECT t.x FROM unnest(y) t (x)) SELECT t.anything FROM days t`,
 		},
 	})

@@ -2,7 +2,6 @@ package sqlscan
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/sqlc-dev/oliphant/ast"
@@ -10,30 +9,18 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// pgWalker collects what one statement does. It goes through every field of every node, so a clause that it has no word
-// for cannot hide a table or a call.
+// pgWalker collects what one statement does.
 type pgWalker struct {
-	Statement
-	unknown bool // some node is of a type that the walker does not know
-	depth   int
-	tooDeep bool
-
-	ctes       map[string]int // how many common table expressions of each name are in scope
+	treeWalker
 	scalars    pgScalars
 	target     *ast.RangeVar // the table that is written, which is never a common table expression
 	insertRows *ast.SelectStmt
 }
 
 func scanPostgresStatement(node *ast.Node) (Statement, *Doubt) {
-	w := pgWalker{ctes: map[string]int{}, scalars: pgScalars{map[string]int{}, map[Name]int{}}}
+	w := pgWalker{treeWalker: newTreeWalker(), scalars: pgScalars{map[string]int{}, map[Name]int{}}}
 	w.walk(node)
-	if w.tooDeep {
-		return Statement{}, overChain()
-	}
-	if len(w.Kinds) == 0 || w.unknown && !slices.Contains(w.Kinds, lang.SQLOther) {
-		return Statement{}, &Doubt{Unknown, "it has a part whose effect is not known"}
-	}
-	return w.Statement, nil
+	return w.result()
 }
 
 // pgUnwrap returns what a Node holds, or nil.
@@ -69,38 +56,15 @@ func (w *pgWalker) walk(node any) {
 		if !w.noteExpression(node) && !w.noteClause(node) && !w.noteDDL(node) && !w.noteCommand(node) {
 			w.unknown = true
 		}
-		w.walkFields(node)
+		w.walkBelow(node)
 	}
 }
 
-func (w *pgWalker) walkFields(node any) {
+func (w *pgWalker) walkBelow(node any) {
 	if relation, ok := node.(interface{ GetRelation() *ast.RangeVar }); ok {
 		w.target = relation.GetRelation() // no field before it has a query
 	}
-	if w.depth >= maxChain {
-		w.tooDeep = true
-		return
-	}
-	w.depth++
-	v := reflect.ValueOf(node).Elem()
-	for i := range v.NumField() {
-		w.walkValue(v.Field(i))
-	}
-	w.depth--
-}
-
-func (w *pgWalker) walkValue(v reflect.Value) {
-	switch {
-	case !v.CanInterface():
-	case v.Kind() == reflect.Pointer && !v.IsNil():
-		w.walk(v.Interface())
-	case v.Kind() == reflect.Slice:
-		for i := range v.Len() {
-			w.walkValue(v.Index(i))
-		}
-	case v.Kind() == reflect.Interface, v.Kind() == reflect.Map, v.Kind() == reflect.Struct:
-		w.unknown = true
-	}
+	w.walkFields(node, w.walk)
 }
 
 // isCTE trusts no name with a capital outside ASCII, which a database in a single-byte encoding folds unless it is quoted.
@@ -141,7 +105,7 @@ func (w *pgWalker) walkQuery(query pgQuery) {
 	for _, item := range from {
 		w.scalars.count(item, 1)
 	}
-	w.walkFields(query)
+	w.walkBelow(query)
 	for _, item := range from {
 		w.scalars.count(item, -1)
 	}
@@ -194,6 +158,8 @@ func (w *pgWalker) noteClause(node any) bool {
 		if pgName(pgFirstCall(n).GetFuncname()) == (Name{pgCatalog, "system_user"}) {
 			w.Tables = append(w.Tables, Name{Name: "system_user"})
 		}
+	case *ast.DefElem:
+		w.noteOption(n)
 	case *ast.MergeWhenClause:
 		switch n.GetCommandType() {
 		case ast.CmdType_CMD_INSERT:
@@ -206,7 +172,7 @@ func (w *pgWalker) noteClause(node any) bool {
 	case *ast.Alias, *ast.ResTarget, *ast.JoinExpr, *ast.RangeSubselect, *ast.RangeTableFunc,
 		*ast.RangeTableFuncCol, *ast.JsonTable, *ast.JsonTableColumn, *ast.JsonTablePathSpec, *ast.ColumnDef,
 		*ast.WindowDef, *ast.GroupingSet, *ast.CommonTableExpr, *ast.CTESearchClause, *ast.CTECycleClause,
-		*ast.OnConflictClause, *ast.InferClause, *ast.IndexElem, *ast.ReturningClause, *ast.ReturningOption, *ast.DefElem:
+		*ast.OnConflictClause, *ast.InferClause, *ast.IndexElem, *ast.ReturningClause, *ast.ReturningOption:
 	default:
 		return false
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang"
 )
 
-// treeWalker is what the walkers of MySQL and SQLite share. They go through every field of every node, so a clause that
+// treeWalker is what the dialects' walkers share. They go through every field of every node, so a clause that
 // they have no word for cannot hide a table or a call.
 type treeWalker struct {
 	Statement
