@@ -64,28 +64,53 @@ type sqlText struct {
 type scannedSQL struct {
 	statements []sqlscan.Statement
 	doubt      *sqlscan.Doubt
+	notSQL     bool // no part of the text would run, so a restriction on `$..*` may skip it
+}
+
+// sqlCache has what is known of the SQL in one call.
+type sqlCache struct {
+	texts                map[sqlText]scannedSQL
+	budget, prefixBudget sqlscan.Budget
 }
 
 // scanSQL parses each text once for a call.
-func (call *ParsedCall) scanSQL(dialect lang.SQLDialect, text string) ([]sqlscan.Statement, *sqlscan.Doubt) {
-	scanned, known := call.sqlTexts[sqlText{dialect, text}]
-	if !known {
-		scanned.statements, scanned.doubt = call.sqlBudget.Scan(dialect, text)
-		if call.sqlTexts == nil {
-			call.sqlTexts = map[sqlText]scannedSQL{}
-		}
-		call.sqlTexts[sqlText{dialect, text}] = scanned
+func (call *ParsedCall) scanSQL(dialect lang.SQLDialect, text string) scannedSQL {
+	if call.sql == nil {
+		call.sql = &sqlCache{texts: map[sqlText]scannedSQL{}}
 	}
-	return scanned.statements, scanned.doubt
+	scanned, known := call.sql.texts[sqlText{dialect, text}]
+	if !known {
+		scanned.statements, scanned.doubt = call.sql.budget.Scan(dialect, text)
+		scanned.notSQL = isNotSQL(scanned.doubt) && !call.sql.startsWithSQL(dialect, text)
+		call.sql.texts[sqlText{dialect, text}] = scanned
+	}
+	return scanned
+}
+
+func isNotSQL(doubt *sqlscan.Doubt) bool { return doubt != nil && doubt.Cause == sqlscan.NotSQL }
+
+// startsWithSQL reports whether a text may parse up to some semicolon. MySQL, SQLite and psql run that much before they
+// fail on the rest. It has a budget of its own, so that it changes no other text's result.
+func (c *sqlCache) startsWithSQL(dialect lang.SQLDialect, text string) bool {
+	for i := range len(text) {
+		if text[i] != ';' {
+			continue
+		}
+		if _, doubt := c.prefixBudget.Scan(dialect, text[:i]); !isNotSQL(doubt) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *SQL) read(call *ParsedCall, at site) outcomeSet {
 	if at.value.Kind() != jsonval.String {
 		return Unreadable.asSet()
 	}
-	statements, doubt := call.scanSQL(s.Dialect, at.value.Text())
+	scanned := call.scanSQL(s.Dialect, at.value.Text())
+	statements, doubt := scanned.statements, scanned.doubt
 	switch {
-	case doubt != nil && doubt.Cause == sqlscan.NotSQL:
+	case scanned.notSQL:
 		return call.unreadable("the SQL cannot be checked: " + doubt.Reason)
 	case doubt != nil:
 		return call.overLimit("the SQL cannot be checked: " + doubt.Reason)

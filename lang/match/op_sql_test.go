@@ -121,10 +121,25 @@ func TestSQLReadsOnlyText(t *testing.T) {
 	}
 }
 
+func TestSQLRestrictionOnAllArgumentsSkipsOnlyWhatCannotRun(t *testing.T) {
+	for _, dialect := range []lang.SQLDialect{lang.Postgres, lang.MySQL, lang.SQLite} {
+		clause := postgresClause("delete", "", "")
+		clause.Arg, clause.SQL.Dialect = []string{"$..*"}, dialect
+		for text, want := range map[string]bool{
+			`the monthly report; thanks; bye`: false, `SELECT 1;`: false,
+			`DELETE FROM orders; oops`: true, `/* ; */ DELETE FROM orders WHERE a <> ';'; '`: true,
+		} {
+			if mustClause(t, clause, false).Matches(sqlCall(text)) != want {
+				t.Errorf("%s, %q: want %v", dialect, text, want)
+			}
+		}
+	}
+}
+
 func TestSQLIsParsedOnceForACall(t *testing.T) {
 	call := sqlCall("TABLE a")
 	mustClause(t, postgresClause("select", "", ""), true).Matches(call)
-	call.sqlTexts[sqlText{lang.Postgres, "TABLE a"}].statements[0].Tables[0] = sqlscan.Name{Name: "b"}
+	call.sql.texts[sqlText{lang.Postgres, "TABLE a"}].statements[0].Tables[0] = sqlscan.Name{Name: "b"}
 	if !mustClause(t, postgresClause("", "b", ""), false).Matches(call) {
 		t.Error("the second clause parsed the text again")
 	}
@@ -137,6 +152,7 @@ func TestSQLSaysWhyWithoutTheValues(t *testing.T) {
 		`SELECT 1; TABLE orders FOR SHARE`:  "statement 2 updates or locks rows, and the rule does not list the kind update",
 		`SELECT zebras, a_zebra FROM zebra`: "(first named at character 29)",
 		`SELECT s.zebra()`:                  "neither listed nor known to be harmless (first named at character 8)",
+		`SELECT x.zebra FROM abs(1) x`:      "if it is a column, write it without x, or list the columns as in AS x (f)",
 		`SELECT zebra FROM FROM`:            "it does not parse as PostgreSQL, at character 19",
 		`SELECT 'zebra\'`:                   "standard_conforming_strings; write it between $$ and $$",
 		` `:                                 "it has no statement",

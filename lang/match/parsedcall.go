@@ -3,7 +3,6 @@ package match
 import (
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/sqlscan"
 	"github.com/mcpfw/mcpfw/lang/toolschema"
 )
 
@@ -36,8 +35,7 @@ type ParsedCall struct {
 	destinations memo[destination]
 	commands     *commandCache
 	jsonTexts    map[*jsonval.Value]jsonText
-	sqlTexts     map[sqlText]scannedSQL
-	sqlBudget    sqlscan.Budget
+	sql          *sqlCache
 	bound        *boundOperands // nil until a placeholder is used, since every call pays for the size of a ParsedCall
 }
 

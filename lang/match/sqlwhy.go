@@ -25,10 +25,11 @@ func (s *SQL) miss(call *ParsedCall, at site) string {
 		return ""
 	}
 	text := at.value.Text()
-	statements, doubt := call.scanSQL(s.Dialect, text)
-	if doubt != nil {
-		return doubt.Reason
+	scanned := call.scanSQL(s.Dialect, text)
+	if scanned.doubt != nil {
+		return scanned.doubt.Reason
 	}
+	statements := scanned.statements
 	decides, word := s.finds, s.finding
 	if s.AllowList {
 		decides, word = s.refuses, s.refusal
@@ -66,7 +67,11 @@ func (s *SQL) refusal(statement sqlscan.Statement, text string) string {
 		return "uses a table that the rule does not list" + placeOfName(statement.Tables[i], text)
 	}
 	function := statement.Functions[slices.IndexFunc(statement.Functions, s.refusesFunction)]
-	return "may call a function that is neither listed nor known to be harmless" + placeOfName(function, text)
+	phrase := "may call a function that is neither listed nor known to be harmless" + placeOfName(function, text)
+	if s.Dialect == lang.Postgres && isWrittenAsField(function, text) {
+		phrase += ", since x.f can mean f(x); if it is a column, write it without x, or list the columns as in AS x (f)"
+	}
+	return phrase
 }
 
 func (s *SQL) finding(statement sqlscan.Statement, _ string) string {
@@ -84,6 +89,12 @@ func (s *SQL) finding(statement sqlscan.Statement, _ string) string {
 		phrases = append(phrases, "may call a function that the rule names")
 	}
 	return strings.Join(phrases, " and ")
+}
+
+// isWrittenAsField reports whether a function with no schema comes after a dot, and is nowhere called with brackets.
+func isWrittenAsField(function sqlscan.Name, text string) bool {
+	text, name := Fold(text), Fold(function.Name)
+	return function.Schema == "" && strings.Contains(text, "."+name) && !strings.Contains(text, name+"(")
 }
 
 // placeOfName says where a name is first written. It returns "" if quotes, escapes or spaces make that hard to find.
