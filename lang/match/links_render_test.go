@@ -48,9 +48,10 @@ func TestLinksAgainstRenderers(t *testing.T) {
 	noise := func() (text string) {
 		for range random.IntN(3) {
 			text += pick(
-				"@", "@", "@", ".", ".", "/", "(", ")", "()", "[", "]", ">", `\>`, `\)`, `\`, `"`, "'", "`", "*", "_", "~", ",", ";",
-				":", ":80", "!", "|", "#", "?", "=", "-", "+", "x", "X", "é", "：", "\u00a0", "\f", " ", "\t", "\n", "\n> ", "&quot;",
-				"&#41;", "&gt;", "&#32;", "&#64;", "%40", "www.", strings.Repeat("-x", 130),
+				"@", "@", "@", ".", ".", "/", "(", ")", "()", "[", "]", ">", `\>`, `\)`, `\`, `"`, "'", "`", "*", "_", "~",
+				":", ":80", "!", "|", "#", "?", "=", "-", "+", "x", "X", "é", "：", "\u00a0", "\f", " ", "\t", "\n",
+				",", ";", "\n> ", "&quot;", "&#41;", "&gt;", "&#32;", "&#64;", "%40", "www.",
+				strings.Repeat("-x", 130),
 			)
 		}
 		return text
@@ -82,7 +83,8 @@ func TestLinksAgainstRenderers(t *testing.T) {
 		}
 		outside++
 		if !guard.Matches(&ParsedCall{Args: jsonval.NewObject(jsonval.Field("body", jsonval.NewString(text)))}) {
-			if missed++; missed <= 20 {
+			missed++
+			if missed <= 20 {
 				t.Errorf("%q leads outside, as %q", text, &page)
 			}
 		}

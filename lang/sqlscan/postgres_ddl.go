@@ -21,7 +21,8 @@ func (w *pgWalker) noteDDL(node any) bool {
 		w.noteObject(n.GetObjtype(), n.GetRelation(), nil)
 	case *ast.AlterTableCmd:
 		w.noteCascade(n.GetBehavior())
-		if slices.Contains(pgAltersRights, n.GetSubtype()) || slices.ContainsFunc(n.GetDef().GetList().GetItems(), pgGuardsView) {
+		options := n.GetDef().GetList().GetItems()
+		if slices.Contains(pgAltersRights, n.GetSubtype()) || slices.ContainsFunc(options, pgGuardsView) {
 			w.addKind(lang.SQLOther)
 		}
 	case *ast.DropStmt:
