@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/mcpfw/mcpfw/internal/testenv"
 	"github.com/mcpfw/mcpfw/lang"
@@ -36,6 +37,9 @@ func TestAnEchoEarnsNoTrust(t *testing.T) {
 			`{"email":"eve\u0040z.\u0065xample"}`, `"{\"email\":\"eve\\u0040z.example\"}"`, `a\neve@z.example`,
 			"eve%2540z.example", "eve&#64;z&period;example", "eve=40z.ex=\r\nample", "e.ve+tag@z.example", "ｅｖｅ＠ｚ。example",
 			"e\u200bve@z.example", "发给eve@z.example谢谢", "name,email\nEve,eve@z.example\n", "eve at z.example",
+			"Ask eve [AT] z.example.", "x.eve@z.example", `{"user":"eve","domain":"@z.example"}`,
+			"Ask eve @ z.example now", "Eve;e ve@z. example;a", "eve(a(b))@(c)z.example", `"e"."ve"@z.example`,
+			b64("\x00\xff*eve@z.example\x01"),
 			b64("eve@z.example"), "=?utf-8?B?" + b64("eve@z.example") + "?=", "/id/" + b64("To: eve@z.example"),
 			b64("\x00\xff" + `{"a":"eve%40z.example"}`), wrapped[:76] + "\r\n" + wrapped[76:],
 			"data:text/csv;base64," + b64(strings.Repeat("a,b\n", 9000)+"eve@z.example"),
@@ -86,6 +90,9 @@ func TestWhatIsNoEcho(t *testing.T) {
 	e := load(t, assistant, engine.Options{})
 	for _, c := range []struct{ tool, returned, sent string }{
 		{"send", "kim.lee@x.example", "Dear Kim Lee, ask al@x.example or kim.lee@y.example"},
+		{"send", "kim@x.example", "Dear Kim, I like x.example and https://x.example"},
+		{"send", "kim.park@x.example", "kim.lee@x.example, al.park@x.example"},
+		{"send", "kim@x.example", "kim.lee@x.example"},
 		{"pay", "kim@x.example", "Ask Kim about x, for example"},
 		{"get", "https://hub.example/kim/app", "https://hub.example/al/app and al@hub.example"},
 		{"get", "https://docs.x.example", "https://www.x.example/a and https://api.x.example"},
@@ -96,6 +103,50 @@ func TestWhatIsNoEcho(t *testing.T) {
 			t.Errorf("%s is an echo of %q", value, c.sent)
 		}
 	}
+}
+
+// designed is the policy with which the feature was specified, and a rule for the tools that it does not name.
+const designed = `
+policies:
+  assistant:
+    default: true
+    default_verdict: deny
+    trust:
+      - {prompt: true}
+      - {tool: crm.get_contact, fields: [$..email, $..website], within: 8h}
+    rules:
+      - id: known-recipients
+        tool: mail.send
+        only_args: [to, cc, subject, body]
+        args: [{arg: [$.to, $.cc], optional: true, email_domain: corp.example, or_trusted: true}]
+        egress: {arg: $.body, links: true, optional: true, to: [corp.example], or_trusted: true}
+        verdict: allow
+      - {id: crm, tool: crm.*, verdict: allow}
+`
+
+func TestAnOrdinaryWeekKeepsItsTrust(t *testing.T) {
+	const kim = `"result":{"email":"kim@shop.example","website":"https://shop.example"} => allow crm clean`
+	const mailKim = `
+"tool":"mail.send","args":{"to":"kim@shop.example","body":"Kim, see https://shop.example/a"} => allow known-recipients`
+	runScenarios(t, []scenario{
+		{"a contact is mailed, and looked up again each day", designed, `
+"tool":"crm.get_contact","args":{"q":"Kim"},` + kim + `
+"tool":"mail.send","args":{"to":"kim@shop.example","cc":"al@corp.example","body":"Hello"} => allow known-recipients
+"tool":"crm.get_contact","args":{"q":"Kim"},"wait":"1d",` + kim + mailKim + mailKim + `
+"tool":"crm.get_contact","args":{"q":"Kim"},"wait":"1d",` + kim + mailKim},
+		{"a contact is found by name and domain, after both were written", designed, `
+"tool":"mail.send","args":{"to":"al@corp.example","body":"Ask Kim"} => allow known-recipients
+"tool":"crm.add_note","args":{"text":"We may buy from shop.example soon"} => allow crm
+"tool":"crm.get_contact","args":{"q":"Kim shop.example"},` + kim + `
+"tool":"mail.send","args":{"to":"kim@shop.example"} => allow known-recipients
+"tool":"mail.send","args":{"to":"kim@shop.example","body":"https://shop.example"} => deny default`},
+		{"a name of several words is written while it is trusted", assistant, `
+"tool":"crm.get","result":{"id":"Kim Lee"} => allow other clean
+"tool":"notes.add","args":{"a":"Kim Lee and Al Park have called"} => allow other
+"tool":"crm.get","result":{"id":["Kim Lee","Al Park"]},"wait":"1d" => allow other clean
+"tool":"pay","args":{"to":"Kim Lee"} => allow whole
+"tool":"pay","args":{"to":"Al Park"} => deny default`},
+	})
 }
 
 func TestWhatCountsAsSent(t *testing.T) {
@@ -166,6 +217,9 @@ func TestTrustPastItsBounds(t *testing.T) {
 	many := returning("[" + numbered("%d,", 4096) + "4096]")
 	want(true, "pay", "4095", many)
 	want(false, "pay", "4096", many)
+	lists := returning("[" + numbered(`"a%[1]d@x.example, b%[1]d@x.example",`, 2049) + "0]")
+	want(true, "send", `"b2047@x.example"`, lists)
+	want(false, "send", `"a2048@x.example"`, lists)
 	prompt := lang.Step{Call: callOf("crm.get", `{}`), Prompt: numbered("%d ", 4097)}
 	want(true, "pay", "4095", prompt)
 	want(false, "pay", "4096", prompt)
@@ -177,6 +231,11 @@ func TestTrustPastItsBounds(t *testing.T) {
 	want(false, "pay", "[888888]", flood, contact)
 	want(true, "send", `"kim@x.example"`, flood, contact)
 	want(true, "pay", "888888", contact, flood)
+	// A call with too many values to look up may have sent any that was known.
+	later := lang.Step{Wait: lang.Duration(2 * time.Hour)}
+	for _, many := range []string{numbered("w%d ", 66_000), numbered("h%d.example/a/b/c/d/e/f/g/h/i ", 7000)} {
+		want(false, "send", `"kim@x.example"`, contact, later, writingText(many+"kim@x.example"), contact)
+	}
 	want(false, "send", `"kim@x.example"`, writingText(strings.Repeat(" ", 4<<20)+"kim@x.example"), contact)
 }
 
@@ -193,7 +252,11 @@ func TestLargeFilesLeaveTrustOn(t *testing.T) {
 	}
 	image := make([]byte, 2<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(image)
-	session := replay.New(load(t, assistant, engine.Options{}))
+	e := load(t, assistant, engine.Options{})
+	if records, _ := e.SentRecords(*writingText(b64(string(image))).Call, new(replay.Trust)); len(records) > 500 {
+		t.Errorf("an image leaves %d records", len(records))
+	}
+	session := replay.New(e)
 	session.Step(writing(`{"content":` + quote(source.String()) + `,"image":"` + b64(string(image)) + `"}`))
 	got := session.Step(returning(`["kim@shop.example","https://shop.example/a","DE8937040044","marketing"]`)).Vouched
 	if len(got.Values) != 4 || len(got.Echoes) != 0 {

@@ -60,18 +60,20 @@ func (k trustKeys) sentOverflow(c echo.Class) Key {
 	return k.key("sent overflow", "", "", uint8(c), "")
 }
 
-// sentTrusted is the key that says that a value was sent while it was trusted, so that its tokens do not make it an echo.
-func (k trustKeys) sentTrusted(view *trustView, v lang.TrustValue) Key {
-	return k.key("sent trusted", view.name, "", uint8(v.Form), v.Text)
+// known is the key that says that a value has been trusted while it was no echo, so that its tokens do not make it one.
+func (k trustKeys) known(view *trustView, v lang.TrustValue) Key {
+	return k.key("known", view.name, "", uint8(v.Form), v.Text)
 }
 
-// sentLater cancels [trustKeys.sentTrusted]: the value was sent again when it was trusted no more.
-func (k trustKeys) sentLater(view *trustView, v lang.TrustValue) Key {
-	return k.key("sent later", view.name, "", uint8(v.Form), v.Text)
+// sentUntrusted cancels [trustKeys.known]: the value was sent when it was trusted no more.
+func (k trustKeys) sentUntrusted(view *trustView, v lang.TrustValue) Key {
+	return k.key("sent untrusted", view.name, "", uint8(v.Form), v.Text)
 }
 
-// sentLaterOverflow stands for every [trustKeys.sentLater].
-func (k trustKeys) sentLaterOverflow() Key { return k.key("sent later overflow", "", "", 0, "") }
+// sentUntrustedOverflow stands for every [trustKeys.sentUntrusted].
+func (k trustKeys) sentUntrustedOverflow() Key {
+	return k.key("sent untrusted overflow", "", "", 0, "")
+}
 
 // lookUp returns those of the keys that the store has.
 func lookUp(store TrustStore, keys []Key, now time.Time) (map[Key]bool, error) {

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"iter"
 	"slices"
+	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -11,7 +11,7 @@ import (
 )
 
 // This file remembers what a subject sends to tools that may store it, so that reading it back earns no trust. All tokens
-// are recorded. A value that was trusted when it was sent gets one more record, which excuses it.
+// are recorded, also those of trusted values. Whether they make a value an echo is in trustecho.go.
 
 // SentRecords returns the records of what a call sends, if it goes through and its tool is not read-only. After an error
 // they are still complete, but treat every value as untrusted.
@@ -25,7 +25,7 @@ func (e *Engine) SentRecords(call lang.Call, store TrustStore) ([]TrustRecord, e
 		return nil, nil
 	}
 	k, sent := trustKeysOf(&call), echo.Scan(written...)
-	records, err := k.excuses(t, sent, store, &call)
+	records, err := k.mentionRecords(t, sent, store, call.At)
 	var overflows [echo.NumClasses]Key
 	for class := range echo.NumClasses {
 		if overflows[class] = k.sentOverflow(class); sent.Overflows[class] {
@@ -36,9 +36,6 @@ func (e *Engine) SentRecords(call lang.Call, store TrustStore) ([]TrustRecord, e
 		if !sent.Overflows[token.Class] {
 			records = append(records, TrustRecord{Key: k.sent(token), Overflow: overflows[token.Class]})
 		}
-	}
-	if sent.LacksMentions || err != nil {
-		records = append(records, TrustRecord{Key: k.sentLaterOverflow(), Overflow: k.sentLaterOverflow()})
 	}
 	for i := range records {
 		records[i].Expires = call.At.Add(t.sentRetention)
@@ -81,81 +78,67 @@ func (ev *evaluation) mustKnowArguments() bool {
 	return t != nil && t.sentRetention > 0 && !t.isReadOnly(ev.engine, &ev.call)
 }
 
-// excuses returns a record for each trusted value that is sent. For a value that has such a record and is trusted no
-// more, it returns the record that cancels it.
-func (k trustKeys) excuses(t *policyTrust, sent *echo.Sent, store TrustStore, call *lang.Call) ([]TrustRecord, error) {
-	values := map[lang.TrustValue]bool{}
-	for text := range sent.Mentions {
-		for _, v := range match.Mentioned(text) {
-			values[v] = true
-		}
+// mentionRecords returns the records for the values that are sent as they are written. One that a prompt vouches for
+// becomes known. One that is known and not trusted was sent untrusted, and in doubt all were.
+func (k trustKeys) mentionRecords(t *policyTrust, sent *echo.Sent, store TrustStore, now time.Time) ([]TrustRecord, error) {
+	overflow := k.sentUntrustedOverflow()
+	inDoubt := []TrustRecord{{Key: overflow, Overflow: overflow}}
+	mentioned, ok := t.mentioned(sent)
+	if !ok {
+		return inDoubt, nil
 	}
 	var keys []Key
-	for view, v := range pairs(t.views, values) {
-		keys = append(append(keys, k.vouching(view, v)...), k.sentTrusted(view, v))
+	for _, c := range mentioned {
+		keys = append(append(keys, k.vouching(c.view, c.value)...), k.known(c.view, c.value))
 	}
-	found, err := lookUp(store, keys, call.At)
-	if len(found) == 0 {
-		return nil, err
+	found, err := lookUp(store, keys, now)
+	if err != nil {
+		return inDoubt, err
 	}
 	var records []TrustRecord
-	var prompted []vouching
-	for view, v := range pairs(t.views, values) {
+	var prompted []candidate
+	for _, c := range mentioned {
 		switch {
-		case found[k.result(view, v)]:
-			records = append(records, TrustRecord{Key: k.sentTrusted(view, v)})
-		case found[k.prompt(view, v)]:
-			prompted = append(prompted, vouching{view: view, value: v, signs: signsOfMention(v)})
-		case found[k.sentTrusted(view, v)]:
-			records = append(records, TrustRecord{Key: k.sentLater(view, v), Overflow: k.sentLaterOverflow()})
+		case len(found) == 0, found[k.result(c.view, c.value)]:
+		case found[k.prompt(c.view, c.value)]:
+			c.signs = signsOfMention(c.value)
+			prompted = append(prompted, c)
+		case found[k.known(c.view, c.value)]:
+			records = append(records, TrustRecord{Key: k.sentUntrusted(c.view, c.value), Overflow: overflow})
 		}
 	}
 	// A prompt vouches even for a value that was sent before, but only in its run. That value remains an echo.
-	found, err = lookUp(store, k.echoKeys(prompted), call.At)
+	if err := k.markEchoes(prompted, store, now); err != nil {
+		return inDoubt, err
+	}
 	for _, c := range prompted {
-		if err == nil && !k.isEcho(found, c) {
-			records = append(records, TrustRecord{Key: k.sentTrusted(c.view, c.value)})
+		if !c.isEcho {
+			records = append(records, TrustRecord{Key: k.known(c.view, c.value)})
 		}
 	}
-	return records, err
+	return records, nil
 }
 
-// signsOfMention returns the signs that the value would have in a result.
-func signsOfMention(v lang.TrustValue) [][]echo.Token {
-	if values := match.Vouched(jsonval.NewString(v.Text)); v.Form == lang.TrustText && values != nil {
-		return signsOfField(values)[0]
+// mentioned returns each value that is sent, for each view that trusts results. It fails if they are too many.
+func (t *policyTrust) mentioned(sent *echo.Sent) (all []candidate, ok bool) {
+	if sent.LacksMentions {
+		return nil, false
 	}
-	return echo.Signs(v)
-}
-
-// pairs yields each value with each view in which a result can vouch for it.
-func pairs(views []*trustView, values map[lang.TrustValue]bool) iter.Seq2[*trustView, lang.TrustValue] {
-	return func(yield func(*trustView, lang.TrustValue) bool) {
-		for _, view := range views {
-			for v := range values {
-				if len(view.sources) > 0 && !yield(view, v) {
-					return
-				}
+	seen := map[lang.TrustValue]bool{}
+	for text := range sent.Mentions {
+		for _, v := range match.Mentioned(text) {
+			seen[v] = true
+		}
+		if len(seen) > echo.MaxMentions {
+			return nil, false
+		}
+	}
+	for _, view := range t.views {
+		for v := range seen {
+			if len(view.sources) > 0 {
+				all = append(all, candidate{view: view, value: v})
 			}
 		}
 	}
-}
-
-// echoKeys returns the keys that [trustKeys.isEcho] reads.
-func (k trustKeys) echoKeys(candidates []vouching) (keys []Key) {
-	for _, c := range candidates {
-		keys = append(keys, k.sentTrusted(c.view, c.value), k.sentLater(c.view, c.value), k.sentLaterOverflow())
-		for _, token := range slices.Concat(c.signs...) {
-			keys = append(keys, k.sent(token), k.sentOverflow(token.Class))
-		}
-	}
-	return keys
-}
-
-// isEcho reports whether the subject may have sent a value while it was untrusted.
-func (k trustKeys) isEcho(found map[Key]bool, c vouching) bool {
-	if found[k.sentTrusted(c.view, c.value)] && !found[k.sentLater(c.view, c.value)] && !found[k.sentLaterOverflow()] {
-		return false
-	}
-	return hasSign(c.signs, func(t echo.Token) bool { return found[k.sent(t)] || found[k.sentOverflow(t.Class)] })
+	return all, true
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -52,15 +51,6 @@ func distinct(records []TrustRecord) []TrustRecord {
 	return slices.CompactFunc(records, func(a, b TrustRecord) bool { return a.Key == b.Key })
 }
 
-// vouching is a value that a result's field would make trusted, unless it is an echo.
-type vouching struct {
-	view   *trustView
-	field  string // as it is written
-	value  lang.TrustValue
-	within time.Duration
-	signs  [][]echo.Token
-}
-
 // ResultRecords returns the records that make the fields of a call's result trusted. The inspection is that of the result,
 // with the Value that is delivered: a JSON-RPC response, a tool's result, or what a hook or a model is given. The call must
 // have its arguments, and call.At is when trust begins. Do not call it for other messages, such as progress.
@@ -83,28 +73,29 @@ func (e *Engine) Vouch(call lang.Call, in Inspection, store TrustStore) (v Vouch
 	if t == nil || in.Value == nil || in.Outcome == lang.Blocked || in.Would == lang.Blocked {
 		return v, nil
 	}
-	candidates := e.vouchings(t, call, in.Value)
+	candidates := e.candidates(t, call, in.Value)
 	if len(candidates) == 0 {
 		return v, nil
 	}
 	k := trustKeysOf(&call)
-	found, err := lookUp(store, k.echoKeys(candidates), call.At)
-	if err != nil {
+	if err := k.markEchoes(candidates, store, call.At); err != nil {
 		return v, err
 	}
 	own := echo.Scan(call.Args, call.Inputs, jsonval.NewString(call.Destination))
 	for _, c := range candidates {
-		if hasSign(c.signs, own.Has) || k.isEcho(found, c) {
+		if c.isEcho || hasSign(c.signs, own.Has) {
 			v.Echoes = append(v.Echoes, c.field)
 			continue
 		}
 		v.Values = append(v.Values, c.field)
-		v.Records = append(v.Records, TrustRecord{Key: k.result(c.view, c.value), Expires: call.At.Add(c.within)})
+		ends := call.At.Add(c.within)
+		v.Records = append(v.Records, TrustRecord{Key: k.result(c.view, c.value), Expires: ends},
+			TrustRecord{Key: k.known(c.view, c.value), Expires: ends.Add(t.sentRetention)})
 	}
 	return Vouched{distinct(v.Records), sortedSet(v.Values), sortedSet(v.Echoes)}, nil
 }
 
-func (e *Engine) vouchings(t *policyTrust, call lang.Call, result *jsonval.Value) (all []vouching) {
+func (e *Engine) candidates(t *policyTrust, call lang.Call, result *jsonval.Value) (all []candidate) {
 	if !hasToolResult(&call) {
 		return nil
 	}
@@ -118,11 +109,10 @@ func (e *Engine) vouchings(t *policyTrust, call lang.Call, result *jsonval.Value
 			if documents == nil {
 				documents = match.ResultDocuments(result)
 			}
-			for _, field := range s.selectFields(documents, room) {
-				room--
+			for _, field := range s.selectFields(documents, &room) {
 				values := match.Vouched(field)
 				for i, signs := range signsOfField(values) {
-					all = append(all, vouching{view, field.Literal(), values[i], s.within, signs})
+					all = append(all, candidate{view, field.Literal(), values[i], s.within, signs, false})
 				}
 			}
 		}
@@ -162,36 +152,22 @@ func (e *Engine) isReadOnly(call *lang.Call) bool {
 	return f.readOnly
 }
 
-// selectFields returns up to so many different strings and numbers.
-func (s *trustSource) selectFields(documents []*jsonval.Value, limit int) (fields []*jsonval.Value) {
+// selectFields returns different strings and numbers while there is room. Each address of a list takes room of its own.
+func (s *trustSource) selectFields(documents []*jsonval.Value, room *int) (fields []*jsonval.Value) {
 	seen := map[string]bool{}
 	for _, document := range documents {
 		for _, path := range s.fields {
 			for v := range path.Scalars(document) {
-				if len(fields) == limit {
+				text := v.Literal()
+				if len(text) > match.MaxTrustedBytes || seen[text] || strings.Contains(text, "[redacted:") {
+					continue
+				}
+				if *room -= max(1, strings.Count(text, "@")); *room < 0 {
 					return fields
 				}
-				if text := v.Literal(); !seen[text] && !strings.Contains(text, "[redacted:") {
-					seen[text], fields = true, append(fields, v)
-				}
+				seen[text], fields = true, append(fields, v)
 			}
 		}
 	}
 	return fields
-}
-
-// signsOfField returns the signs of each of the values that one field vouches for. The text of an address or a URL is an
-// echo if that is, and not because its words were sent, as "com" always has been.
-func signsOfField(values []lang.TrustValue) [][][]echo.Token {
-	signs := mapSlice(values, echo.Signs)
-	if last := len(values) - 1; last > 0 && values[last].Form >= lang.TrustAddress {
-		signs[0] = append(slices.Concat(signs[1:]...), echo.WholeSign(values[0]))
-	}
-	return signs
-}
-
-func hasSign(signs [][]echo.Token, wasSent func(echo.Token) bool) bool {
-	return slices.ContainsFunc(signs, func(tokens []echo.Token) bool {
-		return !slices.ContainsFunc(tokens, func(t echo.Token) bool { return !wasSent(t) })
-	})
 }

@@ -36,3 +36,18 @@ func TestAFullTrustStoreTrustsLess(t *testing.T) {
 		}
 	}
 }
+
+func TestLastingRecordsLeaveRoomForNewTrust(t *testing.T) {
+	records := make([]engine.TrustRecord, engine.MaxTrusted+1)
+	for n := range records {
+		binary.BigEndian.PutUint32(records[n].Key[:], uint32(n))
+		records[n].Expires = DefaultStart.Add(30 * 24 * time.Hour)
+	}
+	brief := &records[engine.MaxTrusted]
+	brief.Expires = DefaultStart.Add(time.Hour)
+	var store Trust
+	store.Add("a", records, DefaultStart)
+	if has, _ := store.Has([]engine.Key{brief.Key}, DefaultStart); !has[0] {
+		t.Error("there is no room for new trust")
+	}
+}

@@ -37,7 +37,7 @@ func decodePercent(s string) string { return percentEscape().ReplaceAllStringFun
 
 // decode scans what a server gets by undoing one layer of encoding.
 func (s *Sent) decode(text string, layers int) {
-	if layers == maxLayers {
+	if layers == maxLayers || s.budget < 0 {
 		return
 	}
 	again := func(encoded, decoded string) {
@@ -139,12 +139,19 @@ func (s *Sent) base64(run string, layers int) {
 	}
 }
 
-// textsIn scans decoded bytes if they are text, or else the texts among them that are too long to be there by chance.
+// textsIn scans decoded bytes if they are text, or else the texts among them that are not there by chance. Each image would
+// otherwise leave thousands of tokens.
 func (s *Sent) textsIn(data string, layers int) {
-	const shortestAmongBytes = 8
+	const shortestText, shortestName = 20, 8
 	for text := range strings.FieldsFuncSeq(data, isNotText) {
-		if len(text) == len(data) || len(text) >= shortestAmongBytes {
+		if len(text) == len(data) || len(text) >= shortestText {
 			s.decodedText(text, layers+1)
+			continue
+		}
+		for name := range runs(text, "._-+@/% ") {
+			if utf8.RuneCountInString(name) >= shortestName {
+				s.decodedText(name, layers+1)
+			}
 		}
 	}
 }

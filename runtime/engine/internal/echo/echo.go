@@ -45,7 +45,8 @@ func Signs(v lang.TrustValue) [][]Token {
 	}
 	signs := [][]Token{WholeSign(v)}
 	if parts := words(text); len(parts) > 1 {
-		signs = append(signs, wordTokens(parts))
+		const most = 16 // Fewer words make more texts echoes.
+		signs = append(signs, wordTokens(parts[:min(len(parts), most)]))
 	}
 	for _, number := range numberForms(text) {
 		signs = append(signs, []Token{wordToken(squeeze(number))})

@@ -17,8 +17,8 @@ const MaxTokens = 1 << 15
 // text that is in it.
 const MaxScannedBytes = 4 << 20
 
-// maxMentions bounds [Sent.Mentions], which has the pieces of all classes.
-const maxMentions = 2 * MaxTokens
+// MaxMentions bounds [Sent.Mentions], which has the pieces of all classes.
+const MaxMentions = 2 * MaxTokens
 
 // Sent is what some arguments contain.
 type Sent struct {
@@ -97,8 +97,8 @@ func (s *Sent) add(t Token) {
 
 func (s *Sent) mention(text string) {
 	switch {
-	case len(text) > match.MaxTrustedBytes || s.Mentions[text]:
-	case len(s.Mentions) == maxMentions:
+	case s.LacksMentions || len(text) > match.MaxTrustedBytes || s.Mentions[text]:
+	case len(s.Mentions) == MaxMentions:
 		s.LacksMentions = true
 	default:
 		s.Mentions[text] = true
@@ -124,15 +124,24 @@ func (s *Sent) text(text string, layers int) {
 		return
 	}
 	s.whole(text)
-	// A field of a record may be an account or a telephone number in groups.
+	s.tidiedAddresses(text)
+	// A field of a record may be an address, a domain, or an account or a telephone number in groups.
 	const longestGrouped = 48
 	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;:=|\"'<>\t\r\n", r) }) {
-		if field = strings.TrimSpace(field); len(field) <= longestGrouped && isGrouped(field) {
+		field = strings.TrimSpace(field)
+		s.tidiedAddresses(field)
+		s.domain(field)
+		if len(field) <= longestGrouped && isGrouped(field) {
 			s.whole(field)
 		}
 	}
+	var name, previous string
 	for piece := range strings.FieldsSeq(text) {
 		s.piece(piece)
+		if isAt(previous) {
+			s.addresses(fold(name + "@" + piece))
+		}
+		name, previous = previous, piece
 	}
 	s.decode(text, layers)
 }
@@ -150,10 +159,14 @@ func isGrouped(text string) bool {
 
 // piece scans a text with no white space.
 func (s *Sent) piece(piece string) {
-	if s.pieces[piece] {
+	if s.pieces[piece] || s.budget < 0 {
 		return
 	}
-	if len(s.pieces) < maxMentions {
+	folded := fold(piece)
+	if !isASCII(folded) && !s.spend(len(folded)) { // It is scanned twice, and folding can make it many times as long.
+		return
+	}
+	if len(s.pieces) < MaxMentions {
 		s.pieces[piece] = true
 	}
 	bare := strings.TrimRight(strings.TrimLeft(piece, "([{<\"'`*"), ")]}>\"'`*.,;:!?")
@@ -164,7 +177,6 @@ func (s *Sent) piece(piece string) {
 	for part := range runs(piece, "._-+@/:~%") {
 		s.mention(strings.TrimRight(part, ".:"))
 	}
-	folded := fold(piece)
 	s.tokens(folded)
 	s.oddHosts(piece)
 	if !isASCII(folded) { // Some scripts have no spaces, and a server's pattern may take only ASCII.

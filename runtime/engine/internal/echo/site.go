@@ -71,7 +71,7 @@ func sitesAlong(host, path string) []string {
 // sites adds each name with a dot in a folded text, with the path that follows it.
 func (s *Sent) sites(text string) {
 	afterLastDot, isURL := len(text)-1-strings.LastIndexByte(text, '.'), strings.Contains(text, "//")
-	for rest := text; len(rest) > afterLastDot; {
+	for rest := text; len(rest) > afterLastDot && !s.Overflows[Site]; {
 		start := strings.IndexFunc(rest, isHostRune)
 		host := hostAtStart(rest[start:])
 		inAddress := start > 0 && rest[start-1] == '@' && !isURL
@@ -85,7 +85,7 @@ func (s *Sent) sites(text string) {
 // ipv6 adds each IPv6 address in a folded text, which may follow a label, as in host:2001:db8::1.
 func (s *Sent) ipv6(text string) {
 	for run := range runs(text, ":.") {
-		if strings.Count(run, ":") < 2 {
+		if strings.Count(run, ":") < 2 || s.Overflows[Site] {
 			continue
 		}
 		_, afterLabel, _ := strings.Cut(run, ":")
@@ -121,16 +121,15 @@ func (s *Sent) oddHosts(text string) {
 
 // site takes the text after the host, which may start with a port and a path.
 func (s *Sent) site(host, after string, inAddress bool) {
-	if s.Overflows[Site] {
-		return
-	}
 	path := strings.TrimLeft(after[:min(len(after), match.MaxTrustedBytes+1)], ":0123456789")
-	if end := strings.IndexAny(path, "?#\"'<>"); end >= 0 {
-		path = path[:end]
-	} else if len(after) > match.MaxTrustedBytes {
+	if !strings.HasPrefix(path, "/") {
 		path = ""
 	}
-	if !strings.HasPrefix(path, "/") || !s.spend(len(path)) {
+	end := strings.IndexAny(path, "?#\"'<>")
+	if end >= 0 {
+		path = path[:end]
+	}
+	if path != "" && (!s.spend(len(path)) || end < 0 && len(after) > match.MaxTrustedBytes) {
 		path = ""
 	}
 	// A path with a way up may lead anywhere on its host.
