@@ -62,6 +62,15 @@ func TestSQLPermission(t *testing.T) {
 	})
 }
 
+func TestSQLRestrictionFoldsNamesAsMySQLDoes(t *testing.T) {
+	clause := postgresClause("", "salaries information_schema.processlist", "")
+	clause.SQL.Dialect = lang.MySQL
+	checkSQL(t, clause, false, map[bool][]string{
+		true:  {`TABLE SALARİES`, `TABLE information_schema.processlİst`},
+		false: {`TABLE salariés`},
+	})
+}
+
 func TestSQLPatternsInAPermission(t *testing.T) {
 	long := strings.Repeat("x", 70)
 	for pattern, texts := range map[string]map[bool][]string{
