@@ -50,6 +50,7 @@ var longTokenShapes = []shape{
 	{"SELECT ", "/**/", "1", ""},
 	{"SELECT ", "'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa'\n", "", ""},
 	{"SELECT ", "1", "", ""},
+	{"CREATE PROCEDURE p() ", strings.Repeat("LOOP ", 100) + "SELECT 1;", "", ""},
 }
 
 // retriedShapes make a parser go back, or recurse in a way of its own.
@@ -83,6 +84,8 @@ var retriedShapes = map[lang.SQLDialect][]shape{
 		{"SELECT ", "@a := ", "1", ""},
 		{"SELECT ", "BINARY ", "1", ""},
 		{"SELECT 1", "", "", ",json_value(a,'$')"},
+		{"SELECT json_value(f(1", ",1", "), '$')", ""},
+		{"SELECT 1 FROM " + strings.Repeat("t JOIN ", 63) + "(t", ",t", ") NATURAL JOIN t", ""},
 		{"CREATE PROCEDURE p() ", "BEGIN SELECT 1;", "", "END;"},
 		{"CREATE PROCEDURE p() ", "IF 1 THEN SELECT 1;", "", "END IF;"},
 		{"CREATE PROCEDURE p() IF 1 THEN SELECT 1;", "ELSEIF 1 THEN SELECT 1;", "END IF", ""},
@@ -159,10 +162,19 @@ func TestLimitsRefuseNestedRetries(t *testing.T) {
 	check(t, lang.MySQL, map[string][]string{"limit": {
 		"SELECT " + strings.Repeat("((SELECT ", 30),
 		"SELECT " + strings.Repeat("JSON_VALUE(", 30),
+		"SELECT " + strings.Repeat("`json_value` (", 30),
+		"SELECT " + strings.Repeat("INTERVAL(1, 2) + .1and day + ", 30),
 		"SELECT " + strings.Repeat("1 + INTERVAL ", 30),
 		"SELECT " + strings.Repeat("day + INTERVAL a.day + ", 30),
 		shape{"", "(WITH c AS (", "SELECT 1", ") SELECT 1) LIMIT 1"}.text(30),
 	}})
+}
+
+func TestLimitsRefuseManyJoinsBeforeManyTables(t *testing.T) {
+	text := "SELECT 1 FROM " + strings.Repeat("t JOIN ", 450) + "(t" + strings.Repeat(",t", 100_000) + ") NATURAL JOIN t"
+	if new(Budget).admit(&mysql, text) == nil {
+		t.Error("the text reaches the parser")
+	}
 }
 
 func TestBudgetBoundsAllTheTextsOfACall(t *testing.T) {

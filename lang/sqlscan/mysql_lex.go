@@ -48,6 +48,9 @@ func (mode mysqlMode) tokens(text string) iter.Seq[mysqlToken] {
 				continue
 			}
 			kind, length := mode.next(text[i:])
+			if text[i] == '.' && i > 0 && (isNameByte(text[i-1]) || text[i-1] == '`') { // as in t.1st
+				kind, length = mysqlSymbol, 1
+			}
 			if !yield(mysqlToken{kind, i, text[i : i+length]}) {
 				return
 			}
@@ -69,6 +72,8 @@ func (mode mysqlMode) next(text string) (kind mysqlTokenKind, length int) {
 			return mysqlOpenComment, len(text)
 		}
 		return mysqlComment, len(inside) + len("/**/")
+	case c == '.' && len(text) > 1 && isDigit(text[1]):
+		return mysqlNumber, numberLength(text)
 	case isDigit(c):
 		// A name may start with digits. With a point or an exponent, they are a number, whatever follows.
 		if length = numberLength(text); length > span(text, isDigit) || length == span(text, isNameByte) {
@@ -96,17 +101,26 @@ func (mode mysqlMode) nextQuoted(text string) (kind mysqlTokenKind, length int) 
 }
 
 // measureMySQL knows where the parser goes back: in the first arguments of JSON_VALUE, in an INTERVAL, and in a query
-// in several brackets. The parser also visits the WITH of a query in brackets twice.
+// in several brackets. The parser also visits the WITH of a query in brackets twice, and at a JOIN it may go
+// through all the tables after it.
 func measureMySQL(text string, m *meter) {
+	const joinsPerRead = 32
 	var previous mysqlToken
+	joins := 0 // in this statement
 	for t := range mysqlDefault.tokens(text) {
+		if t.is("join") {
+			joins++
+		} else if t.text == ";" {
+			joins = 0
+		}
+		m.charge(joins / joinsPerRead)
 		switch {
 		case t.kind == mysqlComment:
 			m.skip(t.end())
 			continue
 		case t.kind == mysqlWord:
 			measureMySQLWord(t, previous, m)
-		case t.text == "(" && previous.is("json_value"):
+		case t.text == "(" && strings.EqualFold(strings.Trim(previous.text, "`"), "json_value"):
 			m.open(t.end(), 2)
 		case t.text == "(", t.text == "{":
 			m.open(t.end(), 1)

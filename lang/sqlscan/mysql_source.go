@@ -55,6 +55,8 @@ func readMySQL(text string) (*mysqlSource, *Doubt) {
 			s.blank(t.start, t.end())
 		case previous.is("as") && (t.is("int") || t.is("integer") || t.is("varchar")): // MariaDB's types for CAST
 			s.replace(t.start, t.end(), "CHAR")
+		case t.text == "-" && previous.text == "-": // with a blanked comment after them, the two would start a comment
+			s.replace(t.start, t.start, " ")
 		case t.text == "(":
 			s.noteCall(previous, t)
 		case t.is("with") && previous.text == "(" && beforeBrackets.text == ")":
@@ -140,9 +142,20 @@ func checkMySQLSymbol(symbol, rest string) *Doubt {
 		return ambiguous("it has a backslash outside quotes, which some clients take for a command")
 	case symbol == "-" && len(rest) > 1 && rest[0] == '-' && rest[1] >= utf8.RuneSelf:
 		return ambiguous("it has -- with no space after it, which starts a comment in some character sets")
+	case symbol == "@" && strings.HasPrefix(rest, "@") && !startsWithVariable(rest[1:]):
+		// The parser would read the next character twice, and so see brackets that the limits do not count.
+		return &Doubt{NotSQL, "it has @@ with no name after it"}
 	default:
 		return nil
 	}
+}
+
+// startsWithVariable reports whether a text starts with a system variable's name, perhaps after a scope and a dot.
+func startsWithVariable(text string) bool {
+	if scope := span(text, isNameByte); strings.HasPrefix(text[scope:], ".") {
+		text = text[scope+1:]
+	}
+	return text != "" && (isNameByte(text[0]) || text[0] == '`')
 }
 
 func checkMySQLWord(word, rest string) *Doubt {
