@@ -69,7 +69,8 @@ func plainSegments(path string) (segments []string, ok bool) {
 	for range maxDecodings {
 		decoded = percentDecode(decoded)
 	}
-	if percentDecode(decoded) != decoded || strings.Contains(strings.ToLower(decoded), "%u") {
+	mayExpand := strings.Contains(path, "{") // curl reads .{.} as ..
+	if mayExpand || percentDecode(decoded) != decoded || strings.Contains(strings.ToLower(decoded), "%u") {
 		return nil, false
 	}
 	for segment := range strings.SplitSeq(strings.ReplaceAll(norm.NFKC.String(decoded), `\`, "/"), "/") {

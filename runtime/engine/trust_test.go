@@ -94,6 +94,7 @@ func TestWhatAFieldVouchesFor(t *testing.T) {
 				"https://x.example/docs/%252e%252e/a", "https://x.example/docs/..%2fa", "https://x.example/docs/..;/a",
 				`https://x.example/docs/..\a`, "https://x.example/docs/%5c..%5ca", "https://x.example/docs/.\t./a",
 				"https://x.example/docs/%c0%ae%c0%ae/a", "https://x.example/docs/%u002e%u002e/a", "https://x.example/docs/．．/a",
+				"https://x.example/docs/.{.}/a", "https://x.example/docs/{a,..}/b",
 				"https://x.example/docs/..%20/a", "https://x.example/docs%2fa", "https://x.example//docs",
 				"https://x.example@z.example/docs", "https://z.example@x.example/docs", `https://z.example\@x.example/docs`,
 				"https://x.example/docs https://z.example", "https://x.example,z.example/docs", "https://x.example?/docs",
