@@ -95,11 +95,21 @@ func (s *mysqlSource) noteCall(name, bracket mysqlToken) {
 	case name.kind == mysqlQuotedName:
 		s.calls[strings.ReplaceAll(word[1:len(word)-1], "``", "`")] |= callWritten | callQuoted
 	case name.kind != mysqlWord:
-	case name.end() < bracket.start && slices.Contains(mysqlSpaceSensitive, word):
-		s.calls[word] |= callWritten | callSpaced
-	default:
+	case name.end() == bracket.start || !slices.Contains(mysqlSpaceSensitive, word):
 		s.calls[word] |= callWritten
+	case s.copied <= name.end() && fitsOnlyAnAggregate(s.text[bracket.end():]):
+		s.replace(name.end(), bracket.end(), "("+s.text[name.end():bracket.start]) // the parser wants no space here
+	default:
+		s.calls[word] |= callWritten | callSpaced
 	}
+}
+
+// fitsOnlyAnAggregate reports whether arguments start as those of a stored function cannot.
+func fitsOnlyAnAggregate(arguments string) bool {
+	for first := range mysqlDefault.tokens(arguments) {
+		return first.text == "*" || first.is("distinct") && !strings.HasPrefix(arguments[first.end():], ".")
+	}
+	return false
 }
 
 func (s *mysqlSource) check(t mysqlToken) *Doubt {

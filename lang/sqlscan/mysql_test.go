@@ -53,6 +53,7 @@ func TestMySQLScopesCommonTableExpressions(t *testing.T) {
 			`WITH RECURSIVE b AS (TABLE a UNION TABLE b) TABLE b`,
 			`WITH RECURSIVE b AS (TABLE a), a AS (SELECT 1) TABLE b`,
 			`WITH a AS (SELECT 1), c AS (WITH d AS (TABLE a) TABLE d) TABLE c`,
+			`WITH a AS (SELECT 1), c AS (WITH a AS (TABLE a) TABLE a) SELECT * FROM c, c x`,
 			`WITH RECURSIVE a AS (SELECT 1 UNION SELECT 1 ORDER BY (TABLE a)) TABLE a`,
 			`WITH a AS (SELECT 1) SELECT 1 UNION (WITH c AS (SELECT 1) TABLE a UNION TABLE c)`,
 			`WITH a AS (SELECT 1) SELECT 1 UNION (WITH c AS (SELECT 1) TABLE a) UNION SELECT 1`,
@@ -181,6 +182,7 @@ func TestMySQLFunctions(t *testing.T) {
 	check(t, lang.MySQL, map[string][]string{
 		"select": {
 			`SELECT last_insert_id(), CAST(1 AS INT), CAST(1 AS integer), CAST(1 AS VARCHAR(9))`,
+			`SELECT COUNT (*), count ( DISTINCT x), SUM (DISTINCT (x)), ST_AsText(POINT(1, 2))`,
 			`SELECT COUNT(*), Lower ('A'), CHAR(65), INSERT('a', 1, 1, 'b'), std(1), now() + INTERVAL 1 DAY, CURRENT_DATE`,
 		},
 		"select | | sleep": {
@@ -198,6 +200,7 @@ func TestMySQLFunctions(t *testing.T) {
 		"select | s | nextval": {`SELECT NEXT VALUE FOR s`, `SELECT s.NEXTVAL`},
 		"ambiguous": {
 			`SELECT count (1)`,
+			`SELECT count (*), count (distinct.x)`,
 			`SELECT adddate/**/(x, 1)`,
 			"SELECT `left`('a', 1)",
 			`SELECT sléep(1)`,
