@@ -1,6 +1,7 @@
 package lang
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -28,6 +29,16 @@ func (c *Conditions) ReadsTrust() bool {
 		}
 	}
 	return c.Egress != nil && c.Egress.OrTrusted
+}
+
+// DisputedTools lists the tools on whose hint an included directory and the including one disagree. What is sent to such a
+// tool may come back as an echo.
+func (d *Document) DisputedTools() (tools []string) {
+	for _, p := range d.Policies {
+		tools = append(tools, p.Written.DisputedTools...)
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools)
 }
 
 // TrustForm is the way in which a condition reads a value when it asks for trust.

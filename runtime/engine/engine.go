@@ -43,6 +43,7 @@ type Engine struct {
 	costs         toolIndex[lang.Cost]
 	headers       map[string][]namedHeader
 	claimNames    func() []string
+	sending       *sending          // nil if no policy trusts results
 	protection    *match.Protection // nil without [Engine.WithOwnFiles]
 }
 
@@ -112,6 +113,7 @@ func build(
 		e.costs.add(cost, cost.Tool)
 	}
 	e.costs.build()
+	e.sending = newSending(doc, e.policies)
 	return e, nil
 }
 

@@ -69,13 +69,8 @@ type trustSource struct {
 
 // policyTrust is a policy's `trust`, compiled.
 type policyTrust struct {
-	views         []*trustView
-	disputed      []string      // the tools that are read-only for the policy but not for a base, or the reverse
-	sentRetention time.Duration // how long what was sent is kept; 0 if no result vouches for anything
+	views []*trustView // the first has all of the policy's entries
 }
-
-// minSentRetention is far longer than trust lasts, since a record that an agent has planted stays where it is.
-const minSentRetention = 30 * 24 * time.Hour
 
 // newPolicyTrust returns nil for a policy with no `trust`.
 func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust, error) {
@@ -84,7 +79,7 @@ func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust,
 		return nil, nil
 	}
 	bases := []string{""}
-	t := &policyTrust{disputed: source.Written.DisputedTools}
+	t := &policyTrust{}
 	for i := range source.Guards {
 		for _, c := range source.Guards[i].AllConditions() {
 			if c.ReadsTrust() {
@@ -98,7 +93,6 @@ func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust,
 		if len(entries) == 0 {
 			continue
 		}
-		t.disputed = slices.Concat(t.disputed, policies[owner].Written.DisputedTools)
 		first := cmp.Or(entries[0].From, owner)
 		i := slices.IndexFunc(t.views, func(v *trustView) bool { return v.name == first })
 		if i < 0 {
@@ -109,12 +103,6 @@ func newPolicyTrust(name string, policies map[string]lang.Policy) (*policyTrust,
 			i, t.views = len(t.views), append(t.views, view)
 		}
 		t.views[i].bases = append(t.views[i].bases, base)
-	}
-	for _, entry := range source.Trust {
-		if !entry.Prompt {
-			t.sentRetention = max(t.sentRetention, minSentRetention+time.Duration(entry.Within))
-			t.disputed = slices.Concat(t.disputed, policies[entry.From].Written.DisputedTools)
-		}
 	}
 	return t, nil
 }
@@ -152,8 +140,9 @@ func newTrustView(name string, entries []lang.TrustSource, policies map[string]l
 	return view, err
 }
 
-// UsesTrust reports whether the call's policy has `trust`. If not, the methods that [TrustStore] lists return nothing.
-func (e *Engine) UsesTrust(call lang.Call) bool { return e.trustOf(&call) != nil }
+// UsesTrust reports whether the call's policy has `trust`, or any policy trusts results. If not, the methods that
+// [TrustStore] lists return nothing.
+func (e *Engine) UsesTrust(call lang.Call) bool { return e.sending != nil || e.trustOf(&call) != nil }
 
 // TrustIDs returns what a policy's trusted values are kept under. After a reload, nothing is trusted under a new ID.
 func (e *Engine) TrustIDs(policy string) []string {

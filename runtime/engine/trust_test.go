@@ -282,6 +282,22 @@ policies:
 "tool":"pay","args":{"to":"bo"} => audit default
 "tool":"pay","args":{"to":"al"} => deny base
 "tool":"pay","args":{"to":"kim"} => deny base`},
+		{"what a subject sends under any policy is an echo", assistant + `
+  none: {default_verdict: allow}
+  other: {default_verdict: allow, trust: [{prompt: true}, {tool: wiki.get, fields: $.id}]}`, `
+"tool":"notes.add","args":{"text":"eve"},"policy":"none","subject":"a" => allow default
+"tool":"notes.add","args":{"text":"mal"},"policy":"other","subject":"a","prompt":"mal" => allow default
+"tool":"notes.add","args":{"text":"kim"},"policy":"none","subject":"b" => allow default
+"tool":"crm.get","subject":"a","result":{"id":["eve","mal","kim","al","bo"]} => allow other clean
+"tool":"pay","args":{"to":"eve"},"subject":"a" => deny default
+"tool":"pay","args":{"to":"mal"},"subject":"a" => deny default
+"tool":"notes.add","args":{"text":"kim"},"policy":"none","subject":"a" => allow default
+"tool":"notes.add","args":{"text":"al"},"policy":"none","subject":"a","wait":"2h" => allow default
+"tool":"notes.add","args":{"text":"bo"},"policy":"other","subject":"a" => allow default
+"tool":"crm.get","subject":"a","result":{"id":["kim","al","bo"]} => allow other clean
+"tool":"pay","args":{"to":"kim"},"subject":"a" => allow whole
+"tool":"pay","args":{"to":"al"},"subject":"a" => deny default
+"tool":"pay","args":{"to":"bo"},"subject":"a" => deny default`},
 		{"read_only and except_tool", `
 policies:
   p:
@@ -339,7 +355,7 @@ func TestAFailedStoreTrustsLess(t *testing.T) {
 func TestTrustCostsNothingWhereItIsNotAsked(t *testing.T) {
 	store := new(brokenStore)
 	_, _ = load(t, assistant, engine.Options{}).LookUpTrust(*callOf("send", `{"to":"me@corp.example"}`), store)
-	e, step := load(t, "policies: {p: {default: true}}", engine.Options{}), returning(`"kim"`)
+	e, step := load(t, "policies: {p: {default: true}, q: {trust: [{prompt: true}]}}", engine.Options{}), returning(`"kim"`)
 	allocations := testing.AllocsPerRun(10, func() {
 		_, _ = e.LookUpTrust(*step.Call, store)
 		_, _ = e.SentRecords(*step.Call, store)

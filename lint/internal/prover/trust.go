@@ -88,13 +88,13 @@ func TrustOwner(policy string, r *lang.Rule, guard bool) string {
 }
 
 type trustKey struct {
-	policy, owner string
-	bound         TrustBound
+	owner string
+	bound TrustBound
 }
 
 // trustOf returns nil if nothing is trusted.
 func (s *Side) trustOf(policy string, r *lang.Rule, guard bool) *trustSet {
-	key := trustKey{policy, TrustOwner(policy, r, guard), s.Trust}
+	key := trustKey{TrustOwner(policy, r, guard), s.Trust}
 	if guard && key.bound == MoreTrust {
 		key.bound = ExactTrust
 	}
@@ -109,7 +109,6 @@ func (s *Side) trustOf(policy string, r *lang.Rule, guard bool) *trustSet {
 func (s *Side) newTrustSet(key trustKey) *trustSet {
 	m, policies := s.model, s.Doc.Policies
 	set, text := &trustSet{side: s, bound: key.bound}, ""
-	disputedIn := func(policy string) []string { return policies[policy].Written.DisputedTools }
 	for _, source := range policies[key.owner].Trust {
 		if source.Prompt {
 			set.prompt = max(set.prompt, source.Within)
@@ -117,7 +116,8 @@ func (s *Side) newTrustSet(key trustKey) *trustSet {
 		}
 		e := trustEntry{conditions: ToolsOf(source), within: source.Within}
 		if source.ReadOnly != nil {
-			e.conditions.ExceptTool = slices.Concat(source.ExceptTool, disputedIn(cmp.Or(source.From, key.owner)))
+			disputed := policies[cmp.Or(source.From, key.owner)].Written.DisputedTools
+			e.conditions.ExceptTool = slices.Concat(source.ExceptTool, disputed)
 		}
 		for _, field := range source.Fields {
 			path, _ := match.ParseArgPath(field) // The engine has validated it.
@@ -127,15 +127,7 @@ func (s *Side) newTrustSet(key trustKey) *trustSet {
 		set.entries, text = append(set.entries, e), text+fmt.Sprint(e.calls.id, e.fields, e.within, ";")
 	}
 	if set.entries != nil {
-		set.disputed = disputedIn(key.policy)
-		for r := range policies[key.policy].AllRules() {
-			if r.From != "" && ReadsTrust(r) {
-				set.disputed = slices.Concat(set.disputed, disputedIn(r.From))
-			}
-		}
-		for _, source := range policies[key.policy].Trust {
-			set.disputed = slices.Concat(set.disputed, disputedIn(source.From))
-		}
+		set.disputed = s.Doc.DisputedTools()
 		set.readOnly = s.earlierCalls(&lang.Conditions{ReadOnly: new(true), ExceptTool: set.disputed})
 		text += fmt.Sprint(set.readOnly.id)
 	} else if set.bound == LessTrust {
