@@ -122,7 +122,7 @@ func (h *hider) namesField(text string) (found bool) {
 		if strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'") {
 			before = strings.TrimRight(text[:at+len(before)-1], `\`)
 			for i, f := range h.fields {
-				if endsInKey(before, lastKey(f)) {
+				if endsInKey(before, f.LastKey()) {
 					found, h.hid[i] = true, true
 				}
 			}
@@ -131,7 +131,8 @@ func (h *hider) namesField(text string) (found bool) {
 	}
 }
 
-func lastKey(f Field) (key string) {
+// LastKey returns the key that is looked for in text that is not JSON, or "" if the path has none.
+func (f Field) LastKey() (key string) {
 	for _, step := range f.steps {
 		if step.Kind == match.StepKey || step.Kind == match.StepDeepKey {
 			key = step.Key

@@ -66,7 +66,7 @@ func (p *policyPair) compareHiddenField(tools []*prover.Tool, d direction, field
 	}
 }
 
-// resultsWith returns results that have [hiddenValue] in a field, or as a key inside it.
+// resultsWith returns results that have [hiddenValue] in a field, as a key inside it, or in a text that is not JSON.
 func resultsWith(field string) (results []*jsonval.Value) {
 	path, _ := match.ParseArgPath(field) // The engine has validated it.
 	asKey := jsonval.NewObject(jsonval.Field(hiddenValue, jsonval.NewInt(1)))
@@ -75,11 +75,12 @@ func resultsWith(field string) (results []*jsonval.Value) {
 			results = append(results, result(value))
 		}
 	}
-	return results
+	record := fmt.Sprintf("cannot save {'%s': '%s'}", prover.LastKey(field), hiddenValue)
+	return append(results, jsonval.NewObject(jsonval.Field("message", jsonval.NewString(record))))
 }
 
 func showsHiddenValue(delivered *jsonval.Value) bool {
-	return delivered != nil && strings.Contains(delivered.String(), `"`+hiddenValue+`"`)
+	return delivered != nil && strings.Contains(strings.ReplaceAll(delivered.String(), "'", `"`), `"`+hiddenValue+`"`)
 }
 
 // findShownField finds a call that both sides let through, with a result whose field only the loose side delivers.

@@ -3,9 +3,11 @@ package prover
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/detect"
+	"github.com/mcpfw/mcpfw/lang/hide"
 	"github.com/mcpfw/mcpfw/lang/match"
 	"github.com/mcpfw/mcpfw/lint/internal/sat"
 )
@@ -71,16 +73,25 @@ func (s *Side) enforcedHiding(policy string) (entries []lang.Hide) {
 func (s *Side) Hides(t *Tool, policy, field string) (written, covered sat.Formula) {
 	m := s.model
 	inner, _ := match.ParseArgPath(field) // The engine has validated the paths.
-	written, covered = sat.False, sat.False
+	written, inJSON, inText := sat.False, sat.False, sat.Const(LastKey(field) == "")
 	for _, hide := range s.enforcedHiding(policy) {
 		named := m.Named(t, hide.Tool...)
 		for i := 0; i < len(hide.Fields) && named != sat.False; i++ {
 			if outer, _ := match.ParseArgPath(hide.Fields[i]); hidesAllOf(outer.Steps(), inner.Steps()) {
-				written, covered = m.Or(written, m.And(named, sat.Const(hide.Fields[i] == field))), m.Or(covered, named)
+				written, inJSON = m.Or(written, m.And(named, sat.Const(hide.Fields[i] == field))), m.Or(inJSON, named)
+			}
+			if strings.EqualFold(LastKey(hide.Fields[i]), LastKey(field)) {
+				inText = m.Or(inText, named)
 			}
 		}
 	}
-	return written, covered
+	return written, m.And(inJSON, inText)
+}
+
+// LastKey is [hide.Field.LastKey] for a valid path. A text that is not JSON is hidden whole if it has that key.
+func LastKey(path string) string {
+	field, _ := hide.ParseField(path)
+	return field.LastKey()
 }
 
 // actionOn returns the action on a finding of one detector, or on a [detect.SecretMember].
