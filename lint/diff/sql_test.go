@@ -28,6 +28,11 @@ func TestEditsOfSQL(t *testing.T) {
 		{denySQL(`tables: [«pay, staff¦pay»]`), "wider narrower FROM staff"},
 		{denySQL(`tables: [«pay¦hr.pay»]`), `wider narrower FROM \w+\.pay`},
 		{denySQL(`tables: [«pay¦PAY»]`), "same same"},
+		{
+			"default_verdict: deny, rules: [{id: a, verdict: allow, " + sqlClause("statements: select", "") +
+				"}, {id: b, verdict: allow, " + sqlClause("statements: [update«¦, select»], tables: orders", "") + "}]",
+			`wider narrower "text":"SELECT 1 FROM orders; UPDATE orders`,
+		},
 		{denySQL(`tables: ["«pay*¦pay_*»"]`), "wider narrower"},
 		{denySQL(`tables: [pay]«¦, statements: delete»`), "wider narrower SELECT"},
 		{denySQL(`statements: [«delete, ddl¦delete»]`), "wider narrower DROP"},

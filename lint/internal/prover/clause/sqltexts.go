@@ -103,8 +103,9 @@ func sqlSamples(toPass, toFail []constraint) (all []*jsonval.Value) {
 		values = append(values, ownExpressions[dialects[i]])
 	}
 	var statements []sqlParts
+	tableNames := append(distinctNames(tables, sqlscan.DialectOf(dialect).TableSchema), sqlscan.Name{})
 	for _, function := range slices.Concat([]sqlscan.Name{{}}, distinctNames(functions, func(string) string { return "" })) {
-		for _, table := range append(distinctNames(tables, sqlscan.DialectOf(dialect).TableSchema), sqlscan.Name{}) {
+		for _, table := range tableNames {
 			for _, kind := range kindsToTry(toPass) {
 				for _, value := range values {
 					statements = append(statements, sqlParts{kind, table, function, value})
@@ -121,6 +122,13 @@ func sqlSamples(toPass, toFail []constraint) (all []*jsonval.Value) {
 			if text := parts.text(dialect, quoted); !seen[text] {
 				seen[text], all = true, append(all, jsonval.NewString(text))
 			}
+		}
+		for _, table := range tableNames { // a text with several kinds may pass one allow-list, and none for a single kind
+			var each []string
+			for _, kind := range kindsToTry(toPass) {
+				each = append(each, sqlParts{kind: kind, table: table}.text(dialect, quoted))
+			}
+			all = append(all, jsonval.NewString(strings.Join(each, "; ")))
 		}
 	}
 	return all
