@@ -38,7 +38,7 @@ func (c *checker) checkSQL(rule *checkedRule, field []string, conditions *lang.C
 		own := subfield(field, "args", strconv.Itoa(i))
 		allowList := rule.isPermission() != cl.Not
 		if c.readsSQLAsText(conditions, cl) {
-			c.reportRule(rule, own, sqlAsText, lang.Warning,
+			c.reportRule(rule, own, sqlAsTextID(rule), lang.Warning,
 				fmt.Sprintf("in %s, `%s` reads SQL as text: a comment, a join or a subquery gets past it", rule,
 					describeClause(cl)),
 				"have it parsed instead, as\n"+c.sqlClauseFor(conditions, cl, allowList))
@@ -144,7 +144,8 @@ func sqlPatternProblem(dialect lang.SQLDialect, field, pattern string) (problem,
 		return "is a glob, in which only * and ? are special",
 			"list each name; put a name that has such a sign in double quotes"
 	case slices.Contains(statementWords, strings.ToLower(pattern)):
-		return "is a statement, which is never among the " + field, "list its kind under `statements`"
+		return "is a statement, which is never among the " + field,
+			"list its kind under `statements`; if it is a name after all, put it in double quotes"
 	case owner != "" && owner != dialect:
 		return fmt.Sprintf("is a name in %s, and the dialect is %s", owner, dialect), "correct the dialect, or the name"
 	case dialect == lang.SQLite && field == "functions" && strings.Contains(strings.TrimPrefix(pattern, "*."), "."):

@@ -28,10 +28,13 @@ func TestSQL(t *testing.T) {
 		{"allow" + on("query", `arg: $.sql, regex: "^SELECT"`), `^warning sql-as-text`},
 		{"deny" + on("query", `arg: $.sql, glob: "DROP *"`), `^warning sql-as-text`},
 		{"deny" + on("run", `arg: $.query, contains: salaries`), `^warning sql-as-text`},
+		{"allow, nolint: {loose-match: the role is read-only}" + on("query", `arg: $.sql, regex: "^SELECT"`)},
+		{"deny, nolint: {deny-list: it stops accidents}" + on("query", `arg: $.sql, glob: "DROP *"`)},
+		{"deny" + on("query", `arg: $.sql, regex: '(?i)\blimit\s+\d+', not: true`)},
 		{"deny" + on("search", `arg: $.query, contains: delete`)},
 		{"deny" + on("warehouse", `arg: $.sql, contains: delete`)},
 		{"allow" + on("query", `arg: $.sql, in: [SELECT 1]`)},
-		{"deny" + on("query", `arg: $.sql, regex: LIMIT, not: true}, {arg: $.sql, sql: {dialect: postgres, tables: big}`)},
+		{"deny" + on("query", `arg: $.sql, regex: ONLY, not: true}, {arg: $.sql, sql: {dialect: postgres, tables: big}`)},
 
 		{
 			"allow" +
@@ -81,6 +84,15 @@ func TestTheFixForSQLAsTextCanBePasted(t *testing.T) {
 			"{arg: $.query, sql: {dialect: mysql, tables: [salaries, payroll]}}",
 		},
 		{
+			"deny, tool: db.run", `{arg: $.query, regex: '(?i)load_file|my_export\s*\('}`,
+			"{arg: $.query, sql: {dialect: mysql, functions: [load_file, my_export]}}",
+		},
+		{
+			"deny, tool: db.run", `{arg: $.query, regex: '(?i)\b(drop|sleep)\b'}`,
+			"{arg: $.query, sql: {dialect: mysql, statements: [ddl]}}\nand in a rule of its own\n" +
+				"{arg: $.query, sql: {dialect: mysql, functions: [sleep]}}",
+		},
+		{
 			"deny, tool: db.run", `{arg: $.query, glob: "SELECT *", not: true}`,
 			"{arg: $.query, sql: {dialect: mysql, statements: [select]}, not: true}",
 		},
@@ -94,7 +106,7 @@ func TestTheFixForSQLAsTextCanBePasted(t *testing.T) {
 		if clause != c[2] {
 			t.Errorf("%s\n got %s\nwant %s", c[1], clause, c[2])
 		}
-		clause, _, _ = strings.Cut(clause, "#")
+		clause, _, _ = strings.Cut(strings.ReplaceAll(clause, "\n", "#"), "#")
 		expect(t, clause, findings(t, with(clause), databaseCatalog))
 	}
 }

@@ -3,6 +3,7 @@ package lint
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/sqlguess"
 	"github.com/mcpfw/mcpfw/lang"
@@ -29,39 +30,59 @@ func (c *checker) readsSQLAsText(conditions *lang.Conditions, cl lang.Clause) bo
 		sqlguess.ReadsAsText(c.doc, cl, c.toolsNamed(conditions)...)
 }
 
-// sqlClauseFor writes an `sql` clause with the statements and tables that a clause on text names.
-func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allowList bool) string {
-	var kinds []lang.StatementKind
-	var tables []string
+// sqlAsTextID returns the ID under which a rule's `nolint` can waive sql-as-text. That finding takes the place of two more
+// general ones, so a waiver of either covers it.
+func sqlAsTextID(rule *checkedRule) string {
+	for _, id := range []string{looseMatch, denyList} {
+		if _, waived := rule.NoLint[id]; waived {
+			return id
+		}
+	}
+	return sqlAsText
+}
+
+// sqlIn returns the statements, tables and functions that a clause on text names.
+func sqlIn(cl lang.Clause, allowList bool) (named lang.SQL) {
 	words := sqlguess.Words(cl)
-	// In a pattern with no keyword, such as `salaries|payroll`, each word is a table.
+	// In a pattern with no keyword, such as `salaries|payroll`, each word that is no function is a table.
 	namesTables := !allowList && !slices.ContainsFunc(words, sqlguess.IsKeyword)
 	for _, word := range words {
-		if kind := sqlguess.KindOf(word); kind != "" && !slices.Contains(kinds, kind) {
-			kinds = append(kinds, kind)
-		}
-		if sqlguess.IsKeyword(word) {
+		switch kind := sqlguess.KindOf(word); {
+		case sqlguess.IsKeyword(word):
 			namesTables = slices.Contains(beforeTable, word)
-		} else if namesTables && !slices.Contains(tables, word) {
-			tables = append(tables, word)
+			if kind != "" && !slices.Contains(named.Statements, kind) {
+				named.Statements = append(named.Statements, kind)
+			}
+		case slices.Contains(named.Tables, word), slices.Contains(named.Functions, word):
+		case !allowList && (isRiskyFunction(word) || sqlguess.IsCalled(cl, word)):
+			named.Functions = append(named.Functions, word)
+		case namesTables:
+			named.Tables = append(named.Tables, word)
 		}
 	}
 	switch {
-	case kinds == nil && allowList:
-		kinds = []lang.StatementKind{lang.SQLSelect}
-	case kinds == nil && tables == nil:
-		kinds = []lang.StatementKind{lang.SQLInsert, lang.SQLUpdate, lang.SQLDelete, lang.SQLDDL}
+	case named.Statements == nil && allowList:
+		named.Statements = []lang.StatementKind{lang.SQLSelect}
+	case named.Statements == nil && named.Tables == nil && named.Functions == nil:
+		named.Statements = []lang.StatementKind{lang.SQLInsert, lang.SQLUpdate, lang.SQLDelete, lang.SQLDDL}
 	}
+	return named
+}
+
+// isRiskyFunction knows the functions that people forbid by name.
+func isRiskyFunction(name string) bool {
+	names := "sleep pg_sleep benchmark"
+	for _, risks := range risksByDialect {
+		names += " " + risks.functions
+	}
+	return slices.Contains(strings.Fields(names), name)
+}
+
+// sqlClauseFor writes the `sql` clause to use in place of a clause on text.
+func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allowList bool) string {
 	dialect, remark := c.dialectOf(conditions), ""
 	if dialect == "" {
 		dialect, remark = lang.Postgres, "  # or mysql, or sqlite"
-	}
-	operand := "dialect: " + string(dialect)
-	if kinds != nil {
-		operand += ", statements: " + flowList(kinds)
-	}
-	if tables != nil {
-		operand += ", tables: " + flowList(tables)
 	}
 	arg, not := flowList(cl.Arg), ""
 	if len(cl.Arg) == 1 {
@@ -70,5 +91,25 @@ func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allo
 	if cl.Not {
 		not = ", not: true"
 	}
-	return fmt.Sprintf("{arg: %s, sql: {%s}%s}%s", arg, operand, not, remark)
+	named, lists := sqlIn(cl, allowList), ""
+	if named.Statements != nil {
+		lists += ", statements: " + flowList(named.Statements)
+	}
+	if named.Tables != nil {
+		lists += ", tables: " + flowList(named.Tables)
+	}
+	var clauses []string
+	add := func(lists string) {
+		clauses = append(clauses, fmt.Sprintf("{arg: %s, sql: {dialect: %s%s}%s}%s", arg, dialect, lists, not, remark))
+	}
+	if lists != "" {
+		add(lists)
+	}
+	if named.Functions != nil { // in one clause, a statement would need something from each list
+		add(", functions: " + flowList(named.Functions))
+	}
+	if cl.Not { // a permission must pass both
+		return strings.Join(clauses, "\nand\n")
+	}
+	return strings.Join(clauses, "\nand in a rule of its own\n")
 }

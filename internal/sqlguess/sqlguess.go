@@ -63,8 +63,12 @@ func MayReadAsText(clause lang.Clause) bool { return namedLikeSQL(clause) != nil
 
 // ReadsAsText reports whether a clause on some tools has a pattern for an argument that is plainly SQL.
 func ReadsAsText(doc *lang.Document, clause lang.Clause, tools ...string) bool {
+	words := Words(clause)
+	// The operator cannot ask for a LIMIT or a WHERE.
+	if len(words) == 1 && (words[0] == "limit" || words[0] == "where") {
+		return false
+	}
 	isSQL := func(path match.ArgPath) bool {
-		words := Words(clause)
 		has := func(a, b string) bool { return slices.Contains(words, a) || slices.Contains(words, b) }
 		return slices.Contains(keyWords(path), "sql") || has("select", "drop") && has("from", "table") ||
 			slices.ContainsFunc(tools, func(tool string) bool { return sqlWord().MatchString(describe(doc, tool, path)) })
@@ -119,6 +123,15 @@ func Words(clause lang.Clause) []string {
 		text = patternSyntax().ReplaceAllString(strings.ReplaceAll(text, `\.`, "."), " ")
 	}
 	return nameInPattern().FindAllString(strings.ToLower(text), -1)
+}
+
+// IsCalled reports whether a word of a clause's operands is followed by a function's opening bracket.
+func IsCalled(clause lang.Clause, word string) bool {
+	text, call := strings.ToLower(strings.Join(clause.Texts(), "\n")), word+"("
+	if clause.Op == lang.OpRegex {
+		text, call = strings.NewReplacer(`\s*`, "", `\b`, "").Replace(text), word+`\(`
+	}
+	return strings.Contains(text, call)
 }
 
 var kindsByKeyword = map[string]lang.StatementKind{
