@@ -46,7 +46,7 @@ func (s sqlNames) spellings(part sqlNamePart) []string {
 	}
 	globs := slices.Compact([]string{spell(part.text, part.quoted), spell(part.text, true)})
 	if !s.allowList {
-		globs = []string{foldSQLName(globs[0])}
+		globs = []string{FoldSQLName(globs[0])}
 	}
 	if part.quoted {
 		globs[0] = quoteWildcards(globs[0])
@@ -145,7 +145,7 @@ func surelyListed(patterns []SQLPattern, name sqlscan.Name) bool {
 // mayBeListed is for a restriction, to which a name with no schema is in any.
 func mayBeListed(patterns []SQLPattern, names []sqlscan.Name) bool {
 	return slices.ContainsFunc(names, func(name sqlscan.Name) bool {
-		schema, folded := foldSQLName(name.Schema), foldSQLName(name.Name)
+		schema, folded := FoldSQLName(name.Schema), FoldSQLName(name.Name)
 		return slices.ContainsFunc(patterns, func(p SQLPattern) bool {
 			return (schema == "" || schema == sqlscan.Any || p.Schema.Match(schema)) &&
 				(folded == sqlscan.Any || p.Name.Match(folded))
@@ -153,5 +153,5 @@ func mayBeListed(patterns []SQLPattern, names []sqlscan.Name) bool {
 	})
 }
 
-// foldSQLName also makes İ an i, as MySQL does where it ignores letter case.
-func foldSQLName(name string) string { return Fold(strings.ToLower(name)) }
+// FoldSQLName also makes İ an i, as MySQL does where it ignores letter case.
+func FoldSQLName(name string) string { return Fold(strings.ToLower(name)) }

@@ -28,6 +28,7 @@ func TestEditsOfSQL(t *testing.T) {
 		{denySQL(`tables: [«pay, staff¦pay»]`), "wider narrower FROM staff"},
 		{denySQL(`tables: [«pay¦hr.pay»]`), `wider narrower FROM \w+\.pay`},
 		{denySQL(`tables: [«pay¦PAY»]`), "same same"},
+		{beside(`statements: select, tables: '"İl"'`, `tables: il`), "wider narrower"},
 		{
 			"default_verdict: deny, rules: [{id: a, verdict: allow, " + sqlClause("statements: select", "") +
 				"}, {id: b, verdict: allow, " + sqlClause("statements: [update«¦, select»], tables: orders", "") + "}]",

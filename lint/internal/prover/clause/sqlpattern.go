@@ -33,7 +33,7 @@ func (a charGlob) folded() charGlob {
 	folded := slices.Clone(a)
 	for i, r := range a {
 		if r >= 0 {
-			folded[i] = []rune(match.Fold(string(r)))[0]
+			folded[i] = []rune(match.FoldSQLName(string(r)))[0]
 		}
 	}
 	return folded
