@@ -112,6 +112,18 @@ func TestWhatWasSentOutlivesTrust(t *testing.T) {
 	})
 }
 
+func TestWhatIsSentUnderAnotherPolicyIsAnEcho(t *testing.T) {
+	onEachDatabase(t, "default: true, "+trusting+"}, open: {default_verdict: allow", func(t *testing.T, g *gateway) {
+		asKim := func(r *Request) { r.Call.Subject = "kim" }
+		underOpen := func(r *Request) { r.Call.Caller, r.Call.Policy = "other", "open" }
+		g.want(NotRefused, request("crm.put", `{"email": "`+eve+`"}`, asKim, underOpen))
+		g.read(ana, asKim)
+		g.read(eve, asKim)
+		g.want(NotRefused, mailTo(ana, asKim))
+		g.want(Denied, mailTo(eve, asKim))
+	})
+}
+
 func TestOnlyACallThatMayRunHasSent(t *testing.T) {
 	onEachDatabase(t, trusting, func(t *testing.T, g *gateway) {
 		g.want(Denied, mailTo(ana))
