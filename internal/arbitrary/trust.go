@@ -20,7 +20,8 @@ func (s *Source) result(v *jsonval.Value) *jsonval.Value {
 	under := func(key string, v *jsonval.Value) *jsonval.Value { return jsonval.NewObject(jsonval.Field(key, v)) }
 	a := under("a", v)
 	return Pick(s, a, a, a, under("b", v), under("b", a), under("b", jsonval.NewArray(a)), jsonval.NewArray(a),
-		under("a", jsonval.NewArray(v)), under("a", under(v.Literal(), jsonval.NewInt(1))), under("A", v))
+		under("a", jsonval.NewArray(v)), under("a", under(v.Literal(), jsonval.NewInt(1))), under("A", v),
+		under("c", jsonval.NewString("{'a': '"+v.Literal()+"'}")))
 }
 
 func (s *Source) hiding() (entries []lang.Hide) {

@@ -148,6 +148,10 @@ func TestHintsThatTrustReads(t *testing.T) {
 		`wider narrower "s.inbox" now has readOnlyHint true.*2 calls`)
 	// What is sent to a read-only tool is no echo later.
 	check(t, policy(contacts), flip("note", "«false¦true»"), `wider narrower "s.note" now has readOnlyHint true.*3 calls`)
+	// That holds for a call under any policy.
+	readsOnly := strings.Replace(allowMail(contacts, ourDomain), ", s.note]", "]", 1)
+	check(t, "policies: {p: {default: true, "+readsOnly+"}, q: {default_verdict: allow}}",
+		flip("note", "«false¦true»"), "unknown unknown changes the values that rule")
 }
 
 func TestAnEditOfTrustResetsIt(t *testing.T) {

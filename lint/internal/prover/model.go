@@ -67,8 +67,9 @@ type Model struct {
 	trustSets      map[string]*trustSet
 	trustSubsets   map[[2]*trustSet]bool
 	vouchers       map[string][]clause.Voucher
-	mayPass        *callSet // caches a part of earlierCalls
-	callersMoved   bool     // some caller has a policy of another name on each side
+	mayVouch       *callSet // see findPassingCalls
+	maySend        *callSet
+	callersMoved   bool // some caller has a policy of another name on each side
 
 	// These two atoms encode the four surfaces. See [Model.On].
 	noSchemaCheck, viaModelAPI sat.Formula

@@ -3,7 +3,6 @@ package prover
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -114,6 +113,9 @@ func (s *Side) newTrustSet(key trustKey) *trustSet {
 			set.prompt = max(set.prompt, source.Within)
 			continue
 		}
+		if m.mayVouch == nil {
+			m.findPassingCalls()
+		}
 		e := trustEntry{conditions: ToolsOf(source), within: source.Within}
 		if source.ReadOnly != nil {
 			disputed := policies[cmp.Or(source.From, key.owner)].Written.DisputedTools
@@ -123,12 +125,12 @@ func (s *Side) newTrustSet(key trustKey) *trustSet {
 			path, _ := match.ParseArgPath(field) // The engine has validated it.
 			e.fields = append(e.fields, path)
 		}
-		e.calls = s.earlierCalls(e.conditions)
+		e.calls = s.earlierCalls(m.mayVouch, e.conditions)
 		set.entries, text = append(set.entries, e), text+fmt.Sprint(e.calls.id, e.fields, e.within, ";")
 	}
 	if set.entries != nil {
 		set.disputed = s.Doc.DisputedTools()
-		set.readOnly = s.earlierCalls(&lang.Conditions{ReadOnly: new(true), ExceptTool: set.disputed})
+		set.readOnly = s.earlierCalls(m.maySend, &lang.Conditions{ReadOnly: new(true), ExceptTool: set.disputed})
 		text += fmt.Sprint(set.readOnly.id)
 	} else if set.bound == LessTrust {
 		set.bound = ExactTrust
@@ -143,27 +145,33 @@ func (s *Side) newTrustSet(key trustKey) *trustSet {
 	return m.trustSets[text]
 }
 
-// earlierCalls returns the calls that meet some conditions on tools, and that may have got through on every side.
-func (s *Side) earlierCalls(c *lang.Conditions) *callSet {
-	m := s.model
-	if m.mayPass == nil {
-		m.mayPass = m.newCallSet(func(*Tool) sat.Formula { return sat.True })
-		for _, side := range m.Sides {
-			own := side.mayPassWithTrust()
-			m.mayPass = m.newCallSet(func(t *Tool) sat.Formula { return m.And(m.mayPass.byTool[t.index], own[t.index]) })
-		}
-	}
-	f := s.formulasOf(c, false)
-	return m.newCallSet(func(t *Tool) sat.Formula { return m.And(m.mayPass.byTool[t.index], s.applicable(t, c, f)) })
+// earlierCalls returns those of some calls that meet conditions on tools.
+func (s *Side) earlierCalls(among *callSet, c *lang.Conditions) *callSet {
+	m, f := s.model, s.formulasOf(c, false)
+	return m.newCallSet(func(t *Tool) sat.Formula { return m.And(among.byTool[t.index], s.applicable(t, c, f)) })
 }
 
-// mayPassWithTrust has, for each tool, the calls that are not denied outright by every policy with `trust`.
-func (s *Side) mayPassWithTrust() []sat.Formula {
+// findPassingCalls sets the calls that may vouch for a value, and those that may send one.
+func (m *Model) findPassingCalls() {
+	onEverySide := func(counts func(lang.Policy) bool) *callSet {
+		calls := m.newCallSet(func(*Tool) sat.Formula { return sat.True })
+		for _, side := range m.Sides {
+			own := side.mayPassUnder(counts)
+			calls = m.newCallSet(func(t *Tool) sat.Formula { return m.And(calls.byTool[t.index], own[t.index]) })
+		}
+		return calls
+	}
+	m.mayVouch = onEverySide(func(p lang.Policy) bool { return len(p.Trust) > 0 })
+	m.maySend = onEverySide(func(p lang.Policy) bool { return len(p.Trust) > 0 || !p.Disabled })
+}
+
+// mayPassUnder has, for each tool, the calls that are not denied outright by every policy that counts.
+func (s *Side) mayPassUnder(counts func(lang.Policy) bool) []sat.Formula {
 	m := s.model
 	var globs []string
 	enforcesPins := true
-	for _, name := range slices.Sorted(maps.Keys(s.Doc.Policies)) {
-		if p := s.Doc.Policies[name]; len(p.Trust) > 0 {
+	for _, p := range s.Doc.Policies {
+		if counts(p) {
 			globs, enforcesPins = append(globs, p.UnblockedTools()...), enforcesPins && !p.Shadow
 		}
 	}

@@ -165,7 +165,7 @@ func (m *Model) toolsToTry(sets []*trustSet) (tools []string) {
 	var readOnly, others, globs []string
 	for _, t := range m.Pinned() {
 		switch {
-		case m.mayPass == nil || m.mayPass.byTool[t.index] == sat.False:
+		case m.mayVouch == nil || m.mayVouch.byTool[t.index] == sat.False:
 		case sets[0].isReadOnly(t.Name):
 			readOnly = append(readOnly, t.Name)
 		default:
@@ -198,8 +198,8 @@ func (m *Model) toolsToTry(sets []*trustSet) (tools []string) {
 			}
 		}
 		t, named := m.Tool(name)
-		if len(alike[key]) < maxAlike && !slices.Contains(alike[key], name) && m.mayPass != nil &&
-			!m.Impossible(t, m.And(named, m.mayPass.byTool[t.index])) {
+		if len(alike[key]) < maxAlike && !slices.Contains(alike[key], name) && m.mayVouch != nil &&
+			!m.Impossible(t, m.And(named, m.mayVouch.byTool[t.index])) {
 			alike[key], tools = append(alike[key], name), append(tools, name)
 		}
 	}
