@@ -182,7 +182,7 @@ func TestEditsOfHiding(t *testing.T) {
 		{`{tool: s.contact, fields: «$..dob¦$.dob»}`, "wider narrower"},
 		{`{tool: s.contact, fields: «$..dob¦$..DOB»}`, "same same"},
 		{`{tool: s.contact, fields: [$..dob«, "$.rows[*].dob"¦»]}`, "same same"},
-		{`{tool: s.contact, fields: «$.person.dob¦$.person»}`, "wider wider cannot save"}, // only the last key is found in prose
+		{`{tool: s.contact, fields: «$.person.dob¦$.person»}`, "wider wider cannot save"}, // prose is searched for the last key
 		{`{tool: s.contact, fields: [$.person.dob«¦, $.person»]}`, "narrower wider"},
 		{`{tool: s.contact, fields: "«$.person¦$.person[*]»"}`, "wider narrower"},
 		{`{tool: s.contact, fields: "«$.rows[*].dob¦$.rows[0].dob»"}`, "wider narrower"},
