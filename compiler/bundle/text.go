@@ -75,6 +75,9 @@ func mapAtPath(v *jsonval.Value, f func(*jsonval.Value) *jsonval.Value, path ...
 
 // asWritten turns {op: gt, values: [5]} back into {gt: 5}.
 func asWritten(clause *jsonval.Value) *jsonval.Value {
+	if clause.Get("sql") != nil {
+		clause = clause.With("values", nil) // the operand has a field of its own
+	}
 	return clause.With("op", nil).With("expands", nil).MapChildren(func(m jsonval.Member) jsonval.Member {
 		if m.Key == "values" {
 			m.Key = clause.Get("op").Text()
