@@ -45,6 +45,13 @@ func (c *compilation) clause(n *syntax.Node, permission bool) lang.Clause {
 			Hintf("say which values it tests, as in `arg: $.path` or `kind: path`")
 	case clause.Arg != nil && clause.Kind != "":
 		c.errs.Addf(n.Field("kind").Place, "a clause has both arg and kind").Hintf("keep one")
+	case len(operators) == 0 && clause.OrTrusted:
+		c.errs.Addf(n.Field("or_trusted").Place, "or_trusted adds to an operator, and this clause has none").
+			Hintf("add one, such as in or email_domain; to test trust alone, write `trusted: %t`", permission != clause.Not)
+	case len(operators) == 2 && n.Field("trusted") != nil:
+		c.errs.Addf(n.Field("trusted").Place, "a clause has one operator, and this has %s and %s",
+			operators[0].Key, operators[1].Key).
+			Hintf("if either is enough, write `or_trusted: true`; if both must hold, write a clause for each")
 	case len(operators) == 0:
 		c.errs.Addf(n.Place, "a clause is missing its operator").
 			Hintf("add one, such as eq, in, glob, path_glob, lte or exists")

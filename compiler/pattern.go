@@ -59,6 +59,17 @@ func (c *compilation) argPath(n *syntax.Node) string {
 	return n.Str()
 }
 
+// resultPath checks and returns a path in a result. Its hint is a path at any depth, since a result's fields are seldom at
+// the top, and a hidden field that is not found is delivered.
+func (c *compilation) resultPath(n *syntax.Node) string {
+	if strings.HasPrefix(n.Text, "$") {
+		return c.argPath(n)
+	}
+	c.errs.Addf(n.Place, "the path %s must start with $", syntax.Quote(n.Text)).
+		Hintf("write %s for that key at any depth", syntax.Quote("$.."+n.Text[strings.LastIndex(n.Text, ".")+1:]))
+	return n.Text
+}
+
 func (c *compilation) detectors(n *syntax.Node) []string {
 	for _, item := range n.List() {
 		if _, err := detect.Parse(item.Text); err != nil {

@@ -68,7 +68,7 @@ func (c *compilation) hiddenField(n *syntax.Node) string {
 		c.errs.Addf(n.Place, "$ is the whole result, and no field of it").
 			Hintf("name a member, as in $..phone; $..* hides every value")
 	}
-	return c.argPath(n)
+	return c.resultPath(n)
 }
 
 // presetUses builds a policy's `presets`. It sorts them, since their order has no meaning.

@@ -11,7 +11,7 @@ func (c *compilation) trustSource(n *syntax.Node) lang.TrustSource {
 		Prompt:     n.Get("prompt").Bool(false),
 		Tool:       c.toolGlobs(n.Get("tool")),
 		ExceptTool: c.toolGlobs(n.Get("except_tool")),
-		Fields:     buildList(n.Get("fields"), c.argPath),
+		Fields:     buildList(n.Get("fields"), c.resultPath),
 		Within:     c.duration(n.Get("within"), lang.DefaultTrustWithin),
 	}
 	if readOnly := n.Get("read_only"); readOnly != nil {

@@ -24,6 +24,8 @@ var synonyms = map[string][]string{
 	"timezone": {"zone"}, "time_zone": {"zone"}, "tz": {"zone"}, "schedule": {"during"},
 	"claude": {"claude-code"}, "anthropic": {"claude-code"}, "openai": {"codex"}, "codex-cli": {"codex"},
 	"gemini-cli": {"gemini"}, "copilot-cli": {"copilot"}, "github-copilot": {"copilot"}, "cursor-agent": {"cursor"},
+	"mariadb": {"mysql"}, "pg": {"postgres"}, "psql": {"postgres"}, "columns": {"fields"},
+	"read": {"select"}, "truncate": {"delete"}, "create": {"ddl"}, "alter": {"ddl"}, "drop": {"ddl"},
 }
 
 // misplacedFieldHints contains hints for fields that people put in the wrong place. The key "server.args" stands for the
@@ -43,7 +45,27 @@ var misplacedFieldHints = map[string]string{
 	"guard.groups":      groupsHint,
 	"caller.groups":     groupsHint,
 	"caller.key":        "a policy holds only the key's hash, as key_sha256: run `mcpfw key new NAME`",
+	"document.trust":    "trust belongs in a policy: policies.NAME.trust",
+	"document.output":   "output belongs in a policy: policies.NAME.output",
+	"policy.hide":       hideHint,
+	"rule.hide":         hideHint,
+	"guard.hide":        hideHint,
+	"rule.sql":          sqlHint,
+	"guard.sql":         sqlHint,
+
+	"sql operand.columns": "sql does not limit columns: list a view that has only those, in place of its table",
 }
+
+// entryExamples shows the mappings for which people write a single word or path.
+var entryExamples = map[string]string{
+	"sql":   "sql: {dialect: postgres, statements: select}",
+	"trust": "trust: [{prompt: true}, {tool: TOOL, fields: [$..email]}]",
+	"hide":  "hide: [{tool: TOOL, fields: [$..phone]}]",
+}
+
+const hideHint = "it belongs in the policy's output: `output: {hide: [{tool: TOOL, fields: [$..NAME]}]}`"
+
+const sqlHint = "sql tests an argument: write `args: [{arg: $.sql, sql: {...}}]`"
 
 const groupsHint = "groups are a claim of the token: write `claims: {groups: [eng, ops]}`"
 
@@ -117,6 +139,8 @@ func (c checker) mismatch(n *syntax.Node, s *shape, owner syntax.Field) {
 		e.Hintf("use one of %s", strings.Join(s.text.words, ", "))
 	case s.text != nil:
 		e.Hintf("if it is meant as text, put it in quotes")
+	case s.object != nil && entryExamples[owner.Key] != "":
+		e.Hintf("write a mapping, as in `%s`", entryExamples[owner.Key])
 	case s.object != nil:
 		e.Hintf("write `key: value` pairs, indented below it or in {...}")
 	default:
