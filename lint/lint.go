@@ -81,6 +81,8 @@ const (
 	looseTrust            = "loose-trust"
 	unknownField          = "unknown-field"
 	misplacedSanitize     = "misplaced-sanitize"
+	looseHiding           = "loose-hiding"
+	faultyLinks           = "faulty-links"
 )
 
 // IDs lists the IDs that a finding can have.
@@ -94,6 +96,7 @@ func IDs() []string {
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
 		agentApprover, missedTool, faultySchema, invalidToolName, toolNameCollision, floatingVersion,
 		sqlAsText, broadSQL, faultySQL, missingTrust, idleTrust, looseTrust, unknownField, misplacedSanitize,
+		looseHiding, faultyLinks,
 	}
 }
 
@@ -248,6 +251,7 @@ func (c *checker) checkPolicy(name string) {
 			c.checkRequirement(rule)
 			c.checkTrustInScope(rule)
 			c.checkSanitize(rule)
+			c.checkLinks(rule)
 			if !c.provable {
 				continue
 			}

@@ -72,7 +72,36 @@ func (c *checker) checkHiding(policy string) {
 		entry := []string{"policies", policy, "output", "hide", strconv.Itoa(i)}
 		c.checkGlobs(policy, hide.Tool, subfield(entry, "tool")...)
 		c.checkFields(policy, &lang.Conditions{Tool: hide.Tool}, hide.Fields, entry...)
+		if rule := c.ruleThatSelects(policy, hide.Tool); rule != nil && hide.Fields != nil {
+			c.reportPolicy(Finding{
+				ID: looseHiding, Severity: lang.Info, Policy: policy, Place: c.sources.Find(subfield(entry, "fields")...),
+				Message: fmt.Sprintf("rule %q lets a query rename a hidden column, as in `SELECT COLUMN AS x`, "+
+					"so hiding %s stops only accidents", rule.ID, joinNames(hide.Fields)),
+				Fix: "to keep a column from an agent that tries, list a view without it in place of its table",
+			})
+		}
 	}
+}
+
+// ruleThatSelects returns a rule that lets one of the tools run a query of the agent's, or nil.
+func (c *checker) ruleThatSelects(policy string, globs []string) *lang.Rule {
+	rules := c.doc.Policies[policy].Rules
+	isCovered := func(t *prover.Tool) bool { return matchesAnyGlob(globs, t.Name) }
+	for i := range rules {
+		rule := &rules[i]
+		if !rule.Verdict.Passes() || !slices.ContainsFunc(rule.Args, permitsSelect) {
+			continue
+		}
+		if slices.ContainsFunc(c.applicableTools(&rule.Conditions), isCovered) ||
+			slices.ContainsFunc(rule.Tool, func(tool string) bool { return matchesAnyGlob(globs, tool) }) {
+			return rule
+		}
+	}
+	return nil
+}
+
+func permitsSelect(cl lang.Clause) bool {
+	return cl.SQL != nil && !cl.Not && slices.Contains(cl.SQL.Statements, lang.SQLSelect)
 }
 
 // checkSanitize finds a `sanitize` rule that seems meant for a result, which it never sees.
@@ -127,6 +156,8 @@ func (c *checker) signOfResult(rule *checkedRule) (sign string, fields []string)
 	switch {
 	case slices.Equal(rule.Surface, []lang.Surface{lang.SurfaceResponse}) && len(c.doc.Providers) == 0 && len(tools) > 0:
 		return "`surface: response` means the calls in a model's response", fields
+	case slices.ContainsFunc(rule.Args, permitsOnlySelect) && !slices.ContainsFunc(rule.Redact, isCredential):
+		return "it would rewrite the query and leave its rows", fields
 	case !onlyReads:
 		return "", nil
 	case resultWord().MatchString(name), fields != nil:
@@ -138,6 +169,8 @@ func (c *checker) signOfResult(rule *checkedRule) (sign string, fields []string)
 	}
 	return "", nil
 }
+
+func permitsOnlySelect(cl lang.Clause) bool { return permitsSelect(cl) && len(cl.SQL.Statements) == 1 }
 
 func isCredential(detector string) bool { return strings.HasPrefix(detector, "secret") }
 

@@ -117,3 +117,19 @@ func TestSanitizeThatIsMeantForAResult(t *testing.T) {
 		expect(t, c[0], findings(t, text, crmCatalog), c[1:]...)
 	}
 }
+
+func TestHidingAColumn(t *testing.T) {
+	const reads = `tool: db.query, args: [{arg: $.sql, sql: {dialect: postgres, statements: select, tables: people}}]`
+	for _, c := range [][]string{
+		{`tool: db.*, fields: $..phone`, `verdict: allow`, `^info loose-hiding.*rename`},
+		{`tool: crm.*, fields: $..phone`, `verdict: allow`},
+		{`tool: db.*, fields: $..phone`, `verdict: pending_approval`},
+		{`tool: db.*, detectors: email`, `verdict: allow`},
+		{`tool: db.*, detectors: email`, `verdict: sanitize, redact: pii`, `^warning misplaced-sanitize.*leave its rows`},
+		{`tool: db.*, detectors: email`, `verdict: sanitize, redact: secret`},
+	} {
+		text := fmt.Sprintf("policies: {p: {default_verdict: deny, output: {hide: [{%s}]}, rules: [{id: r, %s, %s}]}}",
+			c[0], reads, c[1])
+		expect(t, c[0]+", "+c[1], findings(t, text), c[2:]...)
+	}
+}

@@ -34,6 +34,7 @@ policies:
               tables: [orders, customers, "report.*", "scratch.*"]
               functions: [to_euros] # beside the built-in ones that are harmless
         verdict: allow
+        nolint: {loose-hiding: the columns are hidden only against accidents}
 
       # Every table of such a statement must be listed, so this cannot write to orders, nor copy from it.
       - id: write-scratch
