@@ -121,7 +121,7 @@ func (p purpose) networkKind(place witness.Place) Kind {
 		if connects {
 			return URL
 		}
-	case place.Kind == lang.KindURL && !slices.Contains(words, "host") && noun != "ref": // `stashRef` is no `href`
+	case place.Kind == lang.KindURL && !slices.Contains(words, "host"):
 		return URL
 	case noun == "repo" && p.takes(" chart "):
 		return URL

@@ -32,7 +32,12 @@ var kindWords = []struct {
 var lookalikes = []string{
 	"profile", "xpath", "jsonpath", "jmespath", "resource", "opensource", "redir", "curl", "ghost",
 	"subcommand", "javascript", "typescript", "applescript", "transcript", "manuscript", "postscript", "subscript",
-	"superscript",
+	"superscript", "ecmascript", "coffeescript", "noscript", "unfurl", "crowdsource",
+	// In these, the end of one word and the next word spell one by chance. They are listed one by one, since a server
+	// that ignores case reads `linkhRef` as `linkHref`, and no rule about a name's shape tells that from `stashRef`.
+	"stashref", "branchref", "pushref", "hashref", "fetchref", "patchref", "pathref", "authref", "archref", "matchref",
+	"batchref", "watchref", "switchref", "launchref", "refreshref", "publishref", "meshref", "graphref", "healthref",
+	"monthref", "specmd", "publicmd", "legendpoint", "trendpoint",
 }
 
 // ignoredSuffixes may follow the word that gives the kind, as in `path_list` and `file_a`.

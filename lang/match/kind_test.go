@@ -18,9 +18,10 @@ func TestKindOf(t *testing.T) {
 			filepath outfile dir directories workdir cwd
 			source sources destination dest src script_path path2 path_list file_to_read path_to_config file_a ſource`,
 		lang.KindURL: `url URLs baseURL base_url baseurl uri redirectUri host hosts hostName api_endpoint ` +
-			`url_to_fetch href`,
+			`url_to_fetch href hRef linkHref linkhRef targethref searchHref branch_href endPoint`,
 		lang.KindCommand: `command commands cmd shellCommand command_line cmdline script argv`,
 		"": `content file_content fileText source_branch target target_branch path_filter file_type
+			stashRef stashref StashRefs stash_ref branchRef baseBranchRef searchRef authRef specMd trendPoint unfurl
 			profile profile_name resource resourceId xpath json_path
 			description transcript javascript subcommand script_name command_id direction ghost curl oldest args name to a _ 1`,
 	} {
