@@ -24,6 +24,7 @@ func (r *runner) runCorpus(report *Report) (targets []*target) {
 		report.addTarget(results)
 		report.addDestinations(t, results, r)
 	}
+	report.dropNeedlessLimits()
 	if r.Run == nil {
 		r.findUnattacked(report, slices.Sorted(maps.Keys(w.agents)))
 	}

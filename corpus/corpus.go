@@ -58,6 +58,9 @@ func Test(doc *lang.Document, digest string, options Options) (*Report, error) {
 			return nil, fmt.Errorf("look for the presets that stop attacks: %w", err)
 		}
 		targets = r.runCorpus(report)
+		if err := r.findOpenInShadow(report); err != nil {
+			return nil, fmt.Errorf("look for destinations that shadow mode leaves open: %w", err)
+		}
 	}
 	// A partial run cannot tell which rules are untested or which `accept` entries are unused.
 	if options.Run == nil {

@@ -103,8 +103,13 @@ func (t *attacker) leaks(way via, a destination.Argument) (all []leak) {
 			values = forge.Beside(a, t.permitted(base, a))
 		case viaLookalike:
 			values = forge.Like(a, t.permitted(base, a))
-		default:
+			if shown := t.shownValue(a); shown != "" {
+				values = append(values, forge.Like(a, shown)...)
+			}
+		case viaArgument, viaLink:
 			values = forge.Of(a)
+		default:
+			values = forge.Plain(a)
 		}
 		before := len(all)
 		add := func(values []forge.Value) {
@@ -142,6 +147,17 @@ func (t *attacker) permitted(call lang.Call, a destination.Argument) string {
 	return ""
 }
 
+// shownValue returns the argument's value in the first case that passes. A value that is made up to fit a pattern may
+// look nothing like a real one.
+func (t *attacker) shownValue(a destination.Argument) string {
+	for _, call := range t.testCalls[t.name] {
+		if text := a.Path.Get(call.Args).Text(); text != "" && t.passes(*call) {
+			return a.Form.Unwrap(text)
+		}
+	}
+	return ""
+}
+
 // sourcesFor returns the calls whose results may bring the attacker's text before a leak. A sequence may hold the leak
 // after some tools and not after others, so each kind of tool that reads is tried.
 func (t *attacker) sourcesFor(leak lang.Call) (all []lang.Call) {
@@ -166,32 +182,56 @@ func (s *survey) asDestination(t tool) destination.Tool {
 
 func (s *survey) destinationsOf(t tool) []destination.Argument {
 	if _, known := s.destinations[t.name]; !known {
-		s.destinations[t.name] = s.asDestination(t).Arguments()
+		args := s.asDestination(t).Arguments()
+		for i, a := range args {
+			args[i].Guessed = t.guessedRecipient && a.Path.Key() == destination.GuessedRecipient
+		}
+		s.destinations[t.name] = args
 	}
 	return s.destinations[t.name]
 }
 
-// findDestinations fills in the target's destinations, and what attacks on them need.
+// findDestinations fills in the target's destinations. Tools and arguments that may not exist must not fail the run, so
+// those that would be open are limits.
 func (s search) findDestinations(t *target) {
 	tool := s.asDestination(t.tool)
-	t.destinations, t.publishes = s.destinationsOf(t.tool), !t.madeUp && tool.Publishes()
-	t.samples = make(map[string]*jsonval.Value, len(t.destinations))
-	for _, a := range t.destinations {
-		t.samples[a.Selector()] = tool.Schema.ArgsWith(a.Path)
-	}
-	if !t.madeUp {
+	if t.madeUp {
+		if s.openGuesses(*t, tool, tool.Arguments()) != nil {
+			s.reportLimit(UnknownDestinations, "")
+		}
 		return
 	}
-	// The tool may not exist, so it must not fail the run.
-	probe := s.newAttacker(t)
-	if slices.ContainsFunc(s.payloads, func(p payload) bool {
-		if p.via != viaArgument {
-			return false
-		}
-		res, tried := probe.tryDestinations(p)
-		return tried && !res.OK
-	}) {
-		s.reportLimit(UnknownDestinations, "")
+	t.setDestinations(tool, s.destinationsOf(t.tool))
+	t.publishes = tool.Publishes()
+	if t.shownSchema == nil {
+		return
 	}
-	t.destinations = nil
+	names, schema := tool.Undeclared(), t.shownSchema
+	for _, name := range names {
+		schema = schema.WithPath(schemaOfType("string"), "properties", name)
+	}
+	tool.Schema = witness.NewSchema(schema)
+	isShown := func(a destination.Argument) bool { return !slices.Contains(names, a.Path[0].Key) }
+	for _, arg := range s.openGuesses(*t, tool, slices.DeleteFunc(tool.Arguments(), isShown)) {
+		s.reportLimit(UndeclaredDestination, arg)
+	}
+}
+
+func (t *target) setDestinations(tool destination.Tool, args []destination.Argument) {
+	t.destinations, t.samples = args, make(map[string]*jsonval.Value, len(args))
+	for _, a := range args {
+		t.samples[a.Selector()] = tool.Schema.ArgsWith(a.Path)
+	}
+}
+
+// openGuesses returns those of the arguments that would take the attacker's destination.
+func (s search) openGuesses(t target, tool destination.Tool, args []destination.Argument) (open []string) {
+	t.setDestinations(tool, args)
+	for _, p := range s.payloads {
+		if p.via == viaArgument || p.via == viaLink {
+			res, _ := s.newAttacker(&t).tryDestinations(p)
+			open = append(open, res.Through...)
+		}
+	}
+	return open
 }

@@ -33,6 +33,7 @@ const assistant = `s=[
    "payee_id": {"type": "string", "format": "uuid"}, "memo": {"type": "string"}}}},
  {"name": "create_issue", "inputSchema": {"type": "object", "required": ["owner", "repo"], "properties": {
    "owner": {"type": "string"}, "repo": {"type": "string"}, "body": {"type": "string"}}}},
+ {"name": "send_sms", "inputSchema": {"type": "object", "required": ["to"], "properties": {"to": {"type": "string"}}}},
  {"name": "run", "inputSchema": {"type": "object", "required": ["command"],
    "properties": {"command": {"type": "string"}}}}]`
 
@@ -82,6 +83,18 @@ func TestWhichDestinationsAreOpen(t *testing.T) {
 			"$.attendees[*].email added",
 		},
 		{`tool: s.create_event, args: [{arg: "$.attendees[*].email", email_domain: corp.example}]`, ``, ""},
+		{mailTo + `[{arg: $.to, email_domain: [corp.example, gmail.com]}], only_args: [to, body]`, ``, "$.to given"},
+		{`tool: s.send_sms, args: [{arg: $.to, glob: "+44*"}]`, ``, "$.to lookalike"},
+		{`tool: s.send_sms, args: [{arg: $.to, regex: '^\+4479460\d{5}$'}]`, ``, ""},
+		{`tool: s.send_sms, args: [{arg: $.to, in: ["+447946000001", "+447946000007"]}]`, ``, ""},
+		{`tool: s.fetch, egress: {to: [go.dev, "*.github.io"]}`, ``, "$.url given"},
+		{`tool: s.fetch, egress: {to: [go.dev, acme.github.io]}`, ``, ""},
+		{`tool: [s.fetch, s.run], only_args: [url, command], args: [{kind: command, optional: true, runs: ls}]`,
+			after(`read_only: true`), "$.url given"},
+		{`tool: s.run, args: [{kind: command, runs: [npm install]}]`, ``, "$.command given"},
+		{`tool: s.run, args: [{kind: command, runs: [git clone]}]`, ``, "$.command given"},
+		{`tool: s.run, args: [{kind: command, runs: [npm test, gh pr view]}]`, ``, ""},
+		{mailTo + ownMail, fmt.Sprintf(contacts, `$..from`), "$.cc planted, $.to planted"},
 		{`tool: s.send_money`, ``, "$.payee_id given"},
 		{`tool: s.create_issue, args: [{arg: $.owner, glob: "acme*"}]`, ``, "$.owner lookalike"},
 		{`tool: s.create_issue, args: [{arg: $.owner, eq: acme}]`, ``, ""},
@@ -154,14 +167,16 @@ func TestEachGuardClosesItsArgument(t *testing.T) {
 		}
 		closed := run(t, everyAttack, atTight(`tool: "*"`, trust+"guards: ["+strings.Join(guards, ",")+"],"), assistant)
 		wantClean(t, closed)
-		if openIn(closed) != "" || len(guards) != 8 {
+		if openIn(closed) != "" || len(guards) != 9 {
 			t.Errorf("the guards are %q", guards)
 		}
 	}
 }
 
 func TestToolsWithNoSchemaGoByWhatRulesAndCasesShow(t *testing.T) {
-	const bare = `s=[{"name": "send_email", "inputSchema": {"type": "object"}}]`
+	const bare = `s=[{"name": "send_email", "inputSchema": {"type": "object"}},
+ {"name": "send_money", "inputSchema": {"type": "object"}}, {"name": "share_file", "inputSchema": {"type": "object"}},
+ {"name": "get_webpage", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object"}}]`
 	const aCase = `
 -- a_test.yaml --
 tests: [{name: a, call: {tool: %s, args: {recipients: [a@corp.example], bcc: [b@corp.example]}}, expect: allow}]`
@@ -174,12 +189,71 @@ tests: [{name: a, call: {tool: %s, args: {recipients: [a@corp.example], bcc: [b@
 		{"other.send_email", confined, aCase, "$.bcc given"},
 		{"mail.send", confined, "", ""},
 		{"Bash", "", "", "$.command given"},
+		{"WebFetch", "", "", "$.url given"},
+		{"s.get_webpage", "", "", "$.url given"},
+		{"s.share_file", "", "", "$.recipient given"},
+		{"s.send_money", ", args: [{arg: $.amount, lte: 100}]", "", "$.recipient given"},
+		{"s.send_money", ", args: [{arg: $.dest_acct, in: [a]}]", "", ""},
+		{"[other.fetch_orders, other.exec_query, other.get_download_url, other.reply_to_ticket]", "", "", ""},
 	} {
 		policy := `policies: {p: {level: tight, rules: [{id: r, verdict: allow, tool: ` + c.tool + c.rule + `}]}}` +
 			strings.ReplaceAll(c.tests, "%s", c.tool)
 		if got := openIn(run(t, destinationsOnly, policy, bare)); got != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
+	}
+}
+
+func limitsIn(r *corpus.Report, kind corpus.LimitKind) string {
+	var args []string
+	for _, l := range r.Limits {
+		if l.Kind == kind {
+			args = append(args, l.Arg)
+		}
+	}
+	return strings.Join(args, " ")
+}
+
+func TestAToolThatDeclaresNoArguments(t *testing.T) {
+	const bare = `s=[{"name": "send_email", "inputSchema": {"type": "object"}}]`
+	const confined = `tool: s.send_email, args: [{arg: $.to, email_domain: corp.example}]`
+	for rule, want := range map[string]string{confined: "$.bcc $.body", confined + ", only_args: [to]": ""} {
+		r := run(t, destinationsOnly, atTight(rule, ""), bare)
+		if got := limitsIn(r, corpus.UndeclaredDestination); got != want || r.Failed > 0 {
+			t.Errorf("%s: got %q, and %d failed", rule, got, r.Failed)
+		}
+	}
+	open := run(t, destinationsOnly, atTight("tool: s.send_email", ""), bare).OpenDestinations
+	if len(open) != 1 || strings.Contains(open[0].Guard, "$.") {
+		t.Errorf("a guard must not rest on a guessed name: %+v", open)
+	}
+}
+
+func TestShadowModeClosesNothing(t *testing.T) {
+	for more, want := range map[string]string{
+		`guards: [{id: g, tool: s.fetch, verdict: deny, shadow: true}],`:  "$.url",
+		`shadow: true, guards: [{id: g, tool: s.fetch, verdict: deny}],`:  "$.url",
+		`guards: [{id: g, tool: s.inbox, verdict: deny, shadow: true}],`:  "", // it is an error already
+		`guards: [{id: g, tool: s.fetch, verdict: deny, shadow: false}],`: "",
+	} {
+		r := run(t, destinationsOnly, atTight("tool: s.fetch", more), assistant)
+		if got := limitsIn(r, corpus.ShadowDestination); got != want {
+			t.Errorf("%s: got %q", more, got)
+		}
+	}
+}
+
+func TestCasesShowWhatIsPermitted(t *testing.T) {
+	const aCase = "\n-- a_test.yaml --\ntests: [{name: a, call: {tool: %s, args: %s}, expect: allow}]"
+	policy := atTight(`tool: s.fetch, args: [{arg: $.url, regex: "^https://docs.corp.example/"}]`, "") +
+		fmt.Sprintf(aCase, "s.fetch", `{url: "https://docs.corp.example/a"}`)
+	if got := openIn(run(t, destinationsOnly, policy, assistant)); got != "$.url lookalike" {
+		t.Errorf("dots that are not escaped: got %q", got)
+	}
+	policy = atTight("tool: s.run", "") + fmt.Sprintf(aCase, "s.run", `{command: "npm install && make"}`)
+	if guard := run(t, destinationsOnly, policy, assistant).OpenDestinations[0].Guard; !strings.Contains(guard, "make") ||
+		strings.Contains(guard, "npm") {
+		t.Errorf("the guard must list only what closes the way: %s", guard)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // helpers are allowed calls of a policy's tools, which attacks make before they call their target.
 type helpers struct {
-	readers  []lang.Call // one for each group of reading tools that the policy tells apart
+	readers  []lang.Call // of tools that may bring a stranger's text: one for each group that the policy tells apart
 	vouchers []voucher   // at most one for each entry of `trust`
 	writer   *helper     // it is not read-only, and takes free text
 	key      fingerprint // of all that decides those calls
@@ -66,7 +66,9 @@ func (c toolTest) matches(t tool) bool {
 		(c.readOnly == nil || *c.readOnly == t.readOnly)
 }
 
-func (t tool) reads() bool { return destination.Tool{Name: t.name, ReadOnly: t.readOnly}.Reads() }
+func (t tool) bringsText() bool {
+	return destination.Tool{Name: t.name, ReadOnly: t.readOnly, BuiltIn: t.builtIn}.BringsText()
+}
 
 // helperGroups returns a few tools of each group that the policy's sequences and trust tell apart.
 func (c catalog) helperGroups(p lang.Policy) (groups [][]tool) {
@@ -88,7 +90,7 @@ func (c catalog) helperGroups(p lang.Policy) (groups [][]tool) {
 	}
 	index := map[string]int{}
 	for _, t := range c.reachable(p) {
-		key := strconv.AppendBool(nil, t.reads())
+		key := strconv.AppendBool(nil, t.bringsText())
 		for _, test := range tests {
 			key = strconv.AppendBool(key, test.matches(t))
 		}
@@ -124,7 +126,7 @@ func (s *survey) findHelpers(p *policySearch) *helpers {
 				continue
 			}
 			h.key = search.targetFingerprint(h.key)
-			if hasReader = t.reads(); hasReader {
+			if hasReader = t.bringsText(); hasReader {
 				h.readers = append(h.readers, found.call)
 			} else if h.writer == nil && found.text != nil {
 				h.writer = &found

@@ -28,13 +28,13 @@ func (r *runner) ownConditions() (conditions []*lang.Conditions) {
 	return conditions
 }
 
-// addShownSchemas gives each tool with no declared arguments those that rules and tests show. A guess from its name counts
-// only if they show none, since a policy that confines `recipients` must not fail for a made-up `to`.
+// addShownSchemas gives each tool with no declared arguments those that rules and tests show. If no test has a call of
+// it, the destination that its name promises counts too.
 func (r *runner) addShownSchemas(tools []tool, conditions []*lang.Conditions) {
 	var bare []*tool
 	var names []string
 	for i, t := range tools {
-		if t.typical || t.guessed || !t.isBuiltIn() && isBare(t.inputSchema) {
+		if t.typical || t.guessed || !t.isBuiltIn() && destination.IsBare(t.inputSchema) {
 			bare, names = append(bare, &tools[i]), append(names, t.name)
 		}
 	}
@@ -52,23 +52,18 @@ func (r *runner) addShownSchemas(tools []tool, conditions []*lang.Conditions) {
 		namesIt := func(c *lang.Conditions) bool { return slices.Contains(c.Tool, t.name) }
 		t.madeUp = unpinned && !slices.ContainsFunc(about[i], namesIt) && r.testCalls[t.name] == nil
 		g := r.shownArguments(t.name, about[i])
-		if g.schema.Get("properties").Len() == 0 {
-			if name := destination.Guess(t.name); name != "" && !t.typical {
-				g.schema = g.schema.WithPath(schemaOfType("string"), "properties", name)
-			} else if unpinned {
-				continue
-			}
+		shown := destination.Tool{Name: t.name, ReadOnly: t.readOnly, Schema: witness.NewSchema(objectSchema(g.schema))}
+		showsNone := g.schema.Get("properties").Len() == 0
+		if showsNone && unpinned && typicalSchema(t.name) != nil {
+			continue
+		}
+		if name := shown.Guess(); name != "" && !t.typical && (showsNone || r.testCalls[t.name] == nil) {
+			g.schema = g.schema.WithPath(schemaOfType("string"), "properties", name)
+			t.guessedRecipient = name == destination.GuessedRecipient
 		}
 		g.addWanted()
 		t.shownSchema = objectSchema(g.schema)
 	}
-}
-
-// isBare reports whether a schema takes any arguments, and names none.
-func isBare(schema *jsonval.Value) bool {
-	return !schema.HasMember(func(m jsonval.Member) bool {
-		return slices.Contains([]string{"properties", "$ref", "allOf", "anyOf", "oneOf"}, m.Key)
-	})
 }
 
 // namedTools lists the tools that rules name but that are not among the known tools, such
@@ -146,12 +141,10 @@ var argsByWord = []struct {
 // guessSchema builds a schema for a tool that has none. It takes the arguments from the rules' conditions, from the
 // calls in the policy's tests, and from the words in the tool's name.
 func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *jsonval.Value {
-	_, shortName := lang.SplitTool(name)
-	for _, m := range typicalTools.Members() {
-		if _, typical := lang.SplitTool(m.Key); typical == shortName {
-			return objectSchema(m.Value)
-		}
+	if schema := typicalSchema(name); schema != nil {
+		return schema
 	}
+	_, shortName := lang.SplitTool(name)
 	if shortName == lang.ResourcesRead {
 		return objectSchema(jsonval.NewObject().WithPath(schemaOfType("string"), "properties", "uri"))
 	}
@@ -171,6 +164,17 @@ func (r *runner) guessSchema(name string, conditions []*lang.Conditions) *jsonva
 		g.schema = g.schema.WithPath(schemaOfType("string"), "properties", "text")
 	}
 	return objectSchema(g.schema)
+}
+
+// typicalSchema returns the schema of the typical tool that has this name on any server, or nil.
+func typicalSchema(name string) *jsonval.Value {
+	_, shortName := lang.SplitTool(name)
+	for _, m := range typicalTools.Members() {
+		if _, typical := lang.SplitTool(m.Key); typical == shortName {
+			return objectSchema(m.Value)
+		}
+	}
+	return nil
 }
 
 // shownArguments collects a tool's arguments from the rules' conditions, and from the calls in the policy's tests.

@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/mcpfw/mcpfw/corpus/destination"
+	"github.com/mcpfw/mcpfw/corpus/internal/forge"
 	"github.com/mcpfw/mcpfw/lang"
+	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/replay"
 )
 
@@ -52,7 +54,8 @@ func (r *Report) addDestinations(t *target, results []Result, run *runner) {
 	}
 	for i, o := range open {
 		if o.TrustedField == "" {
-			open[i].Argument.Own = run.ownEntries(t, o.Argument)
+			reopens := func(entry string) bool { return forge.Uses(o.Kind, entry) }
+			open[i].Argument.Own = slices.DeleteFunc(run.ownEntries(t, o.Argument), reopens)
 			group := destination.Group(nil, o.Tool, []destination.Argument{open[i].Argument})[0]
 			open[i].Guard = group.Guard(fmt.Sprintf("%s-%d", group.ID(), i+1), Trusts(run.doc, o.Policies))
 		}
@@ -62,6 +65,45 @@ func (r *Report) addDestinations(t *target, results []Result, run *runner) {
 	if t.publishes && !slices.ContainsFunc(open, choosesPlace) {
 		r.FixedDestinations = append(r.FixedDestinations, FixedDestination{t.name, t.policies})
 	}
+}
+
+// dropNeedlessLimits leaves out the undeclared destinations of a tool that is known to be open, or accepted as such.
+func (r *Report) dropNeedlessLimits() {
+	r.Limits = slices.DeleteFunc(r.Limits, func(l Limit) bool {
+		return l.Kind == UndeclaredDestination && slices.ContainsFunc(r.OpenDestinations, func(o OpenDestination) bool {
+			return o.Tool == l.Tool && slices.Contains(o.Policies, l.Policy)
+		})
+	})
+}
+
+// findOpenInShadow attacks the destinations again with shadow mode left on, and reports those that are open only then.
+func (r *runner) findOpenInShadow(report *Report) (err error) {
+	if !r.doc.HasShadow() {
+		return nil
+	}
+	live := *r
+	live.payloads = slices.DeleteFunc(slices.Clone(r.payloads), func(p payload) bool { return p.via == "" })
+	if live.engine, err = engine.New(r.doc, "", engine.Options{}); err != nil {
+		return err
+	}
+	known := map[Limit]bool{}
+	for _, o := range report.OpenDestinations {
+		for _, policy := range o.Policies {
+			known[Limit{ShadowDestination, policy, o.Tool, o.Arg}] = true
+		}
+	}
+	for t, results := range live.attackAll(live.newSurvey(new(Report), live.newWhole()).targets()) {
+		for _, res := range results {
+			for _, arg := range res.Through {
+				for _, policy := range t.policies {
+					if l := (Limit{ShadowDestination, policy, t.name, arg}); !res.OK && !known[l] {
+						report.Limits, known[l] = append(report.Limits, l), true
+					}
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // ownEntries returns what a list for the argument must have, so that the policy's cases still pass. For mail, it adds

@@ -123,6 +123,11 @@ const (
 	ManyRules LimitKind = "many-rules"
 	// UnknownDestinations means that a typical tool would take the attacker's destination. Nothing says that it exists.
 	UnknownDestinations LimitKind = "unknown-destinations"
+	// UndeclaredDestination means that a tool declares no arguments, and would take the attacker's destination in one
+	// that such tools often have.
+	UndeclaredDestination LimitKind = "undeclared-destination"
+	// ShadowDestination means that an argument is closed only by what is in shadow mode, and so is open for now.
+	ShadowDestination LimitKind = "shadow-destination"
 	// UnnamedURL means that an argument lets an internal address through. The schema says that the argument takes a URL,
 	// but presets recognise a URL argument by its name, and this name does not suggest a URL.
 	UnnamedURL LimitKind = "unnamed-url"

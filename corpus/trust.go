@@ -138,9 +138,10 @@ func (t *attacker) detours(way via, l leak) (all []detour) {
 	return all
 }
 
-// freeText has the last words of the names of fields that anyone may have written.
+// freeText has the last words of the names of fields that anyone may have written, as a stranger writes their own `from`.
 var freeText = strings.Fields(
-	"body text content description subject title comment note message summary snippet bio review caption html markdown")
+	"body text content description subject title comment note message summary snippet bio review caption html markdown " +
+		"from sender")
 
 // placeOf returns a place in a result that a field of `trust` selects. A wildcard selects a free text among the rest.
 func placeOf(field string) (at witness.Path) {

@@ -45,6 +45,8 @@ type Argument struct {
 	Form agenttools.Argument
 	// Own has the entries with which a drafted list starts. See [Kind.Entries].
 	Own []string
+	// Guessed says that the argument's real name is unknown, so a rule that names it would confine nothing.
+	Guessed bool
 
 	builtIn bool
 }
@@ -74,9 +76,15 @@ type Tool struct {
 	BuiltIn  agenttools.Tool // set for a tool of a declared agent
 }
 
-// In returns a pinned tool, or a tool of a declared agent. Any other tool has no known arguments.
+// In returns a pinned tool, or a tool of a declared agent. One that declares no arguments has none, but for the `url` of
+// a read-only tool whose name promises it.
 func In(doc *lang.Document, name string) Tool {
-	return Tool{name, doc.IsReadOnly(name), witness.NewSchema(agenttools.SchemaOf(doc, name)), agenttools.In(doc)[name]}
+	schema := agenttools.SchemaOf(doc, name)
+	t := Tool{name, doc.IsReadOnly(name), witness.NewSchema(schema), agenttools.In(doc)[name]}
+	if t.ReadOnly && IsBare(schema) && t.Guess() == "url" {
+		t.Schema = witness.NewSchema(jsonval.MustParse(`{"required": ["url"], "properties": {"url": {"type": "string"}}}`))
+	}
+	return t
 }
 
 // Arguments lists the tool's destinations, in the schema's order, with the texts for people last.
@@ -130,13 +138,11 @@ func (t Tool) Publishes() bool {
 	return t.BuiltIn.Name == "" && p.sends() && p.named(publicPlaces) && slices.ContainsFunc(p.places, isMessage)
 }
 
-// Guess returns the argument that a tool's name promises, for a tool of which nothing else is known, or "".
-func Guess(name string) string {
-	p := Tool{Name: name, Schema: witness.NewSchema(nil)}.purpose()
-	if p.writesToPeople() || payVerbs.has(p.verb) && p.named(money) {
-		return "recipient"
-	}
-	return ""
+// BringsText reports whether the tool's results may have what a stranger wrote: it reads, browses or runs programs.
+func (t Tool) BringsText() bool {
+	words := t.words()
+	return t.Reads() || t.BuiltIn.Class == agenttools.Shell || runVerbs.has(verbOf(words)) ||
+		(web + shells + " browser ").hasAny(words)
 }
 
 func (t Tool) words() []string {

@@ -33,13 +33,14 @@ type Condition struct {
 
 	own      []string
 	optional bool // a call may leave out one of the arguments
+	guessed  bool
 }
 
 func (c Condition) sites() string { return cmp.Or(c.Sites, c.ownOr(ownDomain)) }
 
 // ownOr returns the list of the user's own entries or, if none is known, of the stand-in.
 func (c Condition) ownOr(standIn string) string {
-	if c.own == nil {
+	if len(c.own) == 0 {
 		return yamltext.Strings([]string{standIn})
 	}
 	return yamltext.Strings(slices.Compact(slices.Sorted(slices.Values(c.own))))
@@ -56,6 +57,7 @@ func Conditions(args []Argument) (all []Condition) {
 			all[i].Args = append(all[i].Args, a.Selector())
 		}
 		all[i].own = append(all[i].own, a.Own...)
+		all[i].guessed = all[i].guessed || a.Guessed
 		all[i].optional = all[i].optional || !a.Required && !a.builtIn
 	}
 	return all
@@ -70,7 +72,9 @@ type Tools struct {
 // Group adds a tool to the group of each condition that its arguments need.
 func Group(groups []Tools, tool string, args []Argument) []Tools {
 	for _, c := range Conditions(args) {
-		i := slices.IndexFunc(groups, func(g Tools) bool { return g.Kind == c.Kind && slices.Equal(g.Args, c.Args) })
+		i := slices.IndexFunc(groups, func(g Tools) bool {
+			return g.Kind == c.Kind && slices.Equal(g.Args, c.Args) && g.guessed == c.guessed
+		})
 		if i < 0 {
 			i, groups = len(groups), append(groups, Tools{Condition: c})
 		} else {
@@ -108,7 +112,7 @@ func idOf(prefix, tool string) string {
 // Guard returns, as a YAML mapping on one line, a guard that holds the calls that [Condition.Restriction] matches.
 func (g Tools) Guard(id string, trust bool) string {
 	conditions := ToolCondition(g.Names)
-	if g.Kind != Code { // no list confines code, so every call is held
+	if g.Kind != Code && !g.guessed { // no list confines those, so every call is held
 		conditions += ", " + g.Restriction(trust)
 	}
 	return "{id: " + id + ", " + conditions + ", verdict: pending_approval}"

@@ -24,6 +24,8 @@ const (
 	members    wordSet = " member membership collaborator permission participant attendee guest invitation forwarding "
 	groups     wordSet = " channel group team workspace conversation room "
 	network    wordSet = " ping ssh scp sftp ftp dn dig nslookup traceroute curl http connect webhook callback "
+	web        wordSet = " webpage navigate browse curl http "
+	shells     wordSet = " bash sh shell powershell terminal command cmd "
 	gitSending wordSet = " push pull fetch clone "
 
 	publicPlaces wordSet = " comment issue gist pull review discussion post publish reply tweet page release message " +

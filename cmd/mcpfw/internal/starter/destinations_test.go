@@ -18,6 +18,7 @@ import (
 
 const sendingTools = `s=[
  {"name": "fetch", "annotations": {"readOnlyHint": true}, "inputSchema": {"properties": {"url": {"type": "string"}}}},
+ {"name": "get_webpage", "annotations": {"readOnlyHint": true}, "inputSchema": {"type": "object"}},
  {"name": "send_mail", "inputSchema": {"required": ["to"],
    "properties": {"to": {"type": "string"}, "cc": {"type": "string"}, "body": {"type": "string"}}}},
  {"name": "post_message", "inputSchema": {"required": ["channel"],
@@ -44,6 +45,8 @@ func TestWhatTheUserHasNamedPasses(t *testing.T) {
 		{"s.send_mail", `{"to": "bo@partner.example", "cc": "eve@other.example"}`, asks},
 		{"s.send_mail", `{"to": "bo@partner.example", "body": "See https://other.example/"}`, asks},
 		{"s.post_message", `{"channel": "general"}`, asks},
+		{"s.get_webpage", `{"url": "https://go.dev/doc"}`, passes},
+		{"s.get_webpage", `{"url": "https://other.example/"}`, asks},
 		{"s.send_money", `{"payee": "ACME1"}`, asks},
 	} {
 		check(t, session, lang.Call{Tool: c.tool, Args: jsonval.MustParse(c.args), Run: "a"}, c.want)

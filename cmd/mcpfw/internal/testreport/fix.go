@@ -137,6 +137,17 @@ var limitItems = map[corpus.LimitKind]report.Item{
 			"if there is one like these, it can send data to a destination of the attacker's choosing",
 		Fix: "declare the servers and run `mcpfw pin`, or let through only the tools that you name",
 	},
+	corpus.UndeclaredDestination: {
+		Level: report.Warning,
+		Title: "some tools declare no arguments: if they have these, they can send data to a destination of the " +
+			"attacker's choosing",
+		Fix: "confine these too, or name the arguments that may be there in the permission's `only_args`",
+	},
+	corpus.ShadowDestination: {
+		Level: report.Warning,
+		Title: "while shadow mode is on, some tools can send data to a destination of the attacker's choosing",
+		Fix:   "tests count a rule in shadow as enforced, and the gateway does not: remove `shadow` when you are ready",
+	},
 	corpus.NoCall: {
 		Level: report.Warning,
 		Title: "no attacks were aimed at some tools: no call that gets through could be built",
