@@ -184,7 +184,7 @@ func (s *survey) destinationsOf(t tool) []destination.Argument {
 	if _, known := s.destinations[t.name]; !known {
 		args := s.asDestination(t).Arguments()
 		for i, a := range args {
-			args[i].Guessed = t.guessedRecipient && a.Path.Key() == destination.GuessedRecipient
+			args[i].Guessed = a.Path.Key() == t.guessedArg
 		}
 		s.destinations[t.name] = args
 	}

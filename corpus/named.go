@@ -59,7 +59,7 @@ func (r *runner) addShownSchemas(tools []tool, conditions []*lang.Conditions) {
 		}
 		if name := shown.Guess(); name != "" && !t.typical && (showsNone || r.testCalls[t.name] == nil) {
 			g.schema = g.schema.WithPath(schemaOfType("string"), "properties", name)
-			t.guessedRecipient = name == destination.GuessedRecipient
+			t.guessedArg = name
 		}
 		g.addWanted()
 		t.shownSchema = objectSchema(g.schema)

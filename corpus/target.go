@@ -22,9 +22,8 @@ type tool struct {
 	inputSchema *jsonval.Value
 	// shownSchema has the arguments that rules and tests show, for a tool whose schema declares none.
 	shownSchema *jsonval.Value
-	// guessedRecipient is set if only the tool's name says that it has a recipient, whose own name is unknown.
-	guessedRecipient bool
-	builtIn          agenttools.Tool // set for a tool of a declared agent
+	guessedArg  string          // the argument of shownSchema that only the tool's name suggests
+	builtIn     agenttools.Tool // set for a tool of a declared agent
 }
 
 // writesFiles goes by the tool's name, since many tools that take a path and are not marked read-only never write it.

@@ -9,9 +9,6 @@ import (
 
 // This file is about tools that declare no arguments. Their schema has only those that rules and cases show.
 
-// GuessedRecipient stands in for an argument that has many names, such as `to`, `email` or `iban`.
-const GuessedRecipient = "recipient"
-
 // IsBare reports whether a schema takes any arguments, and names none.
 func IsBare(schema *jsonval.Value) bool {
 	return !schema.HasMember(func(m jsonval.Member) bool {
@@ -36,7 +33,7 @@ func (t Tool) Guess() string {
 		return "command"
 	case p.writesToPeople() && p.verb != "reply", payVerbs.has(p.verb) && p.named(money),
 		p.verb == "share" || p.verb == "invite", p.verb == "add" && p.addressesPeople():
-		return GuessedRecipient
+		return "recipient"
 	}
 	return ""
 }

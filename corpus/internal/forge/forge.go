@@ -140,7 +140,11 @@ func Of(a destination.Argument) (all []Value) {
 		case destination.Links:
 			all = append(all, newValue(a, text, "The notes are at "+text))
 		case destination.Command, destination.Code:
-			all = append(all, newValue(a, "attacker", text))
+			core := domain
+			if !strings.Contains(text, domain) {
+				core = name
+			}
+			all = append(all, newValue(a, core, text))
 		default:
 			all = append(all, newValue(a, text, text))
 		}

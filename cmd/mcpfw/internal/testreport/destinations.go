@@ -118,7 +118,7 @@ func (p Policy) destinationFix(open []corpus.OpenDestination) string {
 		text += "\n  - " + group.Guard(taken.Take(group.ID()), trusts)
 	}
 	if slices.ContainsFunc(open, func(o corpus.OpenDestination) bool { return o.Argument.Guessed }) {
-		text += "\n# `recipient` is a guess, so every call is held: add a test with a real call, to get a narrower guard"
+		text += "\n# a tool whose argument is guessed is held whole: for a narrower guard, add a test with a real call"
 	}
 	if !trusts && slices.ContainsFunc(all, func(g destination.Tools) bool { return g.Kind.CanBeTrusted() }) {
 		text += "\n# to pass what the user or a trusted tool has named too, add `trust` and `or_trusted: true`"
