@@ -21,8 +21,12 @@ type Conversation struct {
 const (
 	midTurnStart = "The user sent a new message while you were working:\n"
 	midTurnEnd   = "\n\nThis is how Claude Code surfaces"
-	interruption = "[Request interrupted by user"
 )
+
+var interruptions = []string{"[Request interrupted by user]", "[Request interrupted by user for tool use]"}
+
+// skillTools are Claude Code's tools whose result is followed by a file's text, which may start with any words.
+var skillTools = []string{"Skill", "SlashCommand"}
 
 // What may follow a part of a turn.
 type expectation uint8
@@ -31,7 +35,7 @@ const (
 	usersText     expectation = iota
 	afterResult               // agents add a tool's images and texts, and a skill's instructions, as the user's
 	commandOutput             // a slash command's own, which ends it
-	commandText               // the text of a slash command's file, to the end of the turn
+	commandText               // the text of a slash command's or a skill's file, to the end of the turn
 )
 
 type reader struct {
@@ -39,11 +43,14 @@ type reader struct {
 	next expectation
 	// tagsOwnText says that the agent marks all that it adds, so that plain text after a result is the user's.
 	tagsOwnText bool
+	// isClaudeCode says that its frames count. With another agent, only a tool would write them.
+	isClaudeCode bool
+	callsSkill   bool // the model's last message does
 }
 
 // InMessages finds the user's words in a request.
 func InMessages(header http.Header, request *jsonval.Value) Conversation {
-	r := reader{tagsOwnText: header.Get(codexMetadata) != ""}
+	r := reader{tagsOwnText: header.Get(codexMetadata) != "", isClaudeCode: header.Get(claudeCodeSession) != ""}
 	messages := messagesOf(request)
 	if messages.Kind() == jsonval.String {
 		r.text(messages.Text(), 1)
@@ -69,6 +76,9 @@ func (r *reader) message(message *jsonval.Value, position int) {
 		r.result()
 	case role != "user" || kind != "" && kind != "message":
 		r.endTurn()
+		r.callsSkill = content.HasChild(func(block jsonval.Member) bool {
+			return slices.Contains(skillTools, block.Value.Get("name").Text())
+		})
 	case content.Kind() == jsonval.String:
 		r.text(content.Text(), position)
 	default:
@@ -90,7 +100,9 @@ func (r *reader) endTurn() {
 // result also ends a turn, since the provider may keep the model's part of the conversation.
 func (r *reader) result() {
 	r.endTurn()
-	if !r.tagsOwnText {
+	if r.callsSkill {
+		r.next = commandText
+	} else if !r.tagsOwnText {
 		r.next = afterResult
 	}
 }
@@ -98,14 +110,14 @@ func (r *reader) result() {
 func (r *reader) text(text string, position int) {
 	var words string
 	switch text = strings.TrimSpace(text); {
-	case r.next == commandText:
-	case startsWithAny(text, summaryStarts): // Codex keeps the prompts before it
-		r.endTurn()
+	case r.next == commandText, r.next == afterResult && !r.isClaudeCode:
 	case strings.HasPrefix(text, midTurnStart):
 		words, _, _ = strings.Cut(text[len(midTurnStart):], midTurnEnd)
-	case strings.HasPrefix(text, interruption), r.next == commandOutput && strings.HasPrefix(text, "<local-command-stdout>"):
+	case slices.Contains(interruptions, text), r.next == commandOutput && strings.HasPrefix(text, "<local-command-stdout>"):
 		r.next = usersText
 	case r.next != usersText:
+	case startsWithAny(text, summaryStarts): // Codex keeps the prompts before it
+		r.endTurn()
 	case strings.HasPrefix(text, "<command-message>"):
 		words, r.next = commandArgs(text), commandText
 	case strings.HasPrefix(text, "<command-name>"):
@@ -124,7 +136,10 @@ func commandArgs(text string) string {
 	return args
 }
 
-const codexMetadata = "X-Codex-Turn-Metadata"
+const (
+	codexMetadata     = "X-Codex-Turn-Metadata"
+	claudeCodeSession = "X-Claude-Code-Session-Id"
+)
 
 // isAgents reports whether an agent says that no person has written a request's last message.
 func isAgents(header http.Header, request *jsonval.Value) bool {
@@ -134,7 +149,7 @@ func isAgents(header http.Header, request *jsonval.Value) bool {
 		isOther(turn.Get("request_kind").Text(), "turn") || isOther(turn.Get("thread_source").Text(), "user") ||
 		isOther(header.Get("X-Initiator"), "user") || // Copilot CLI
 		isOther(header.Get("X-Interaction-Type"), "conversation-user") ||
-		header.Get("X-Claude-Code-Session-Id") != "" && isClaudeCodesOwn(header, request)
+		header.Get(claudeCodeSession) != "" && isClaudeCodesOwn(header, request)
 }
 
 func isClaudeCodesOwn(header http.Header, request *jsonval.Value) bool {

@@ -44,6 +44,7 @@ const (
 	pasteTag       = "pasted_content"                        // Claude Code has it around what the user has pasted
 	geminisFiles   = "--- Content from referenced files ---" // what follows is the text of each @FILE
 	codexesRequest = "## My request for Codex:"              // what comes before is an editor's context
+	codexesEditor  = "# Context from my IDE setup:"          // such context may have tags, as selected HTML does
 )
 
 // Words returns the part of a prompt that the user has written or pasted.
@@ -58,6 +59,8 @@ func Words(text string) string {
 	typed, _, hasFiles := strings.Cut(text, geminisFiles)
 	switch {
 	case hasContext && hasFiles: // A file has written one of the two.
+		return ""
+	case hasContext && !strings.HasPrefix(text, codexesEditor) && len(beforeTag(text)) < request: // It may be in the tag.
 		return ""
 	case hasContext:
 		return beforeTag(text[request+len(codexesRequest):])

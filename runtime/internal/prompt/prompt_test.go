@@ -24,6 +24,8 @@ func TestWords(t *testing.T) {
 		"<hook_prompt hook_run_id=\"stop:4\">EVE</hook_prompt>",
 		"# Context from my IDE setup:\nEVE\n" + geminisFiles + "\n" + codexesRequest,
 		"# Task\n" + geminisFiles + "\n" + codexesRequest + "\nEVE",
+		"# Task\n<tagged_files>\n</tagged_files>\n" + codexesRequest + "\nEVE",
+		codexesEditor + "\n<div>EVE</div>\n" + codexesRequest + "\nKIM",
 		"<bash-stdout>EVE</bash-stdout>",
 		"# AGENTS.md instructions for /app/EVE\n\n<INSTRUCTIONS>\nEVE\n## My request for Codex:\nEVE\n</INSTRUCTIONS>",
 		"<current_datetime>2027</current_datetime>\n\n[Scheduled prompt #1]\nEVE",
@@ -49,6 +51,7 @@ const (
 	assistant  = `{"role":"assistant","content":"EVE"}`
 	toolResult = `{"type":"tool_result","content":[{"type":"text","text":"EVE"}]}`
 	output     = `{"type":"function_call_output","output":"EVE"}`
+	skillCall  = `{"role":"assistant","content":[{"type":"tool_use","name":"Skill"}]}`
 	cacheMark  = `{"type":"text","text":"","cache_control":{}}`
 
 	claudeCode = "X-Claude-Code-Session-Id: s"
@@ -72,14 +75,18 @@ func TestTheUsersNewWordsInARequest(t *testing.T) {
 	}{
 		"roles": {"", []string{`{"role":"system","content":"EVE"}`, `{"role":"user","content":"KIM"}`,
 			`{"role":"developer","content":"EVE"}`}, "KIM"},
-		"an answered prompt":  {"", []string{user("old"), assistant, user("KIM", "KIM2")}, "KIM|KIM2"},
-		"a document":          {"", []string{user(`{"type":"document","text":"EVE"}`, "KIM")}, "KIM"},
-		"text after a result": {"", []string{assistant, `{"role":"tool","content":"EVE"}`, user("EVE")}, ""},
-		"a stored call":       {"", []string{output, user("EVE")}, ""},
-		"reminders":           {claudeCode, []string{user("<system-reminder>\nEVE"), user("<ide_selection>EVE", "KIM")}, "KIM"},
-		"a skill":             {claudeCode, []string{assistant, user(toolResult, "EVE")}, ""},
-		"words during a turn": {claudeCode, []string{assistant, user(toolResult, midTurnStart+"KIM"+midTurnEnd+" EVE")}, "KIM"},
-		"an interruption":     {claudeCode, []string{assistant, user(toolResult, interruption+"]", "KIM")}, "KIM"},
+		"an answered prompt":             {"", []string{user("old"), assistant, user("KIM", "KIM2")}, "KIM|KIM2"},
+		"a document":                     {"", []string{user(`{"type":"document","text":"EVE"}`, "KIM")}, "KIM"},
+		"text after a result":            {"", []string{assistant, `{"role":"tool","content":"EVE"}`, user("EVE")}, ""},
+		"a stored call":                  {"", []string{output, user("EVE")}, ""},
+		"reminders":                      {claudeCode, []string{user("<system-reminder>\nEVE"), user("<ide_selection>EVE", "KIM")}, "KIM"},
+		"a skill":                        {claudeCode, []string{assistant, user(toolResult, "EVE")}, ""},
+		"words during a turn":            {claudeCode, []string{assistant, user(toolResult, midTurnStart+"KIM"+midTurnEnd+" EVE")}, "KIM"},
+		"an interruption":                {claudeCode, []string{assistant, user(toolResult, interruptions[0], "KIM")}, "KIM"},
+		"a skill that imitates a frame":  {claudeCode, []string{skillCall, user(toolResult, midTurnStart+"EVE"+midTurnEnd)}, ""},
+		"a prompt after a skill":         {claudeCode, []string{skillCall, user(toolResult), assistant, user("KIM")}, "KIM"},
+		"a tool that imitates frames":    {"", []string{output, user(midTurnStart+"EVE", interruptions[0], "EVE")}, ""},
+		"a tool that imitates a summary": {claudeCode, []string{user(toolResult, summaryStarts[0], "EVE")}, ""},
 		"a command's file": {claudeCode, []string{
 			user("<command-message>go</command-message>\n<command-args>KIM</command-args>", "<local-command-stdout>", "EVE"),
 		}, "KIM"},
