@@ -148,11 +148,35 @@ func TestATextThatMayHoldAFieldIsReplacedWhole(t *testing.T) {
 	}
 	for _, text := range []string{
 		`cannot save {"dob": 1990, "na…`, `cannot save {'DOB' : 1990}`, `{"a": "{\"dob\": 1990`, `[{"dob": 1990}, {"na`, deep,
-		strings.Repeat("[", 100) + `{"dob": 1990}`,
+		strings.Repeat("[", 100) + `{"dob": 1990}`, `{ name: 'Ann', dob: 1990 }`, `bad Contact(name='Ann', dob=1990)`,
+		`{Name:Ann DOB:1990}`, `{"dob"=>1990}`, "{\"dob\"\n: 1990",
 	} {
 		got := apply(t, "$..dob", jsonval.NewString(text), hide.Source{Failed: true})
 		if strings.Contains(got.Value.Text(), "1990") || got.Hidden == nil {
 			t.Errorf("%.60s gives %+v", text, got)
+		}
+	}
+}
+
+func TestATextThatOnlyMentionsAFieldIsKept(t *testing.T) {
+	for _, text := range []string{"invalid dob: it is no date (400)", "(see https://crm.example/?dob=1)", "{adob: 1} (dob)"} {
+		if got := apply(t, "$..dob", jsonval.NewString(text), hide.Source{Failed: true}); got.Hidden != nil {
+			t.Errorf("%s gives %+v", text, got)
+		}
+	}
+}
+
+// A hook cannot tell an agent's report from a record that a tool with a plain name has returned.
+func TestARecordThatMayBeAReport(t *testing.T) {
+	for _, template := range []string{
+		`{"name": "Ann", "dob": «1990», "code": «7», "file": «"a.pdf"»}`,
+		`{"result": {"dob": «1990»}}`,
+		`{"type": "text", "code": 200, "codeText": "OK", "result": "{}", "numLines": 1}`,
+	} {
+		before, after := sides(template)
+		got := apply(t, "$..dob $..code $..file $..type $..numLines", jsonval.MustParse(before), hide.Source{Wrapped: true})
+		if !got.Value.Equal(jsonval.MustParse(after)) || got.NotJSON {
+			t.Errorf("%s gives %+v", before, got)
 		}
 	}
 }

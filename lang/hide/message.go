@@ -127,16 +127,24 @@ func (h *hider) resultMember(key string, v *jsonval.Value, succeeded bool) *json
 	return nil
 }
 
-// report hides the fields in an agent's report. Its other members keep their types, which the agent checks.
+// reportKeys are the members that coding agents put beside a tool's output. An agent ignores a replacement in which one of
+// them has another type. Any other member may be data, since a tool of any name may return a record.
+var reportKeys = strings.Fields("type mode interrupted isimage nooutputexpected numlines startline totallines numfiles " +
+	"nummatches truncated bytes durationms durationseconds")
+
+// report hides the fields in an agent's report.
 func (h *hider) report(v *jsonval.Value, succeeded bool) *jsonval.Value {
 	return h.members(v, func(key string, member *jsonval.Value) *jsonval.Value {
 		switch key {
 		case "llmcontent", "stdout", "output", "content", "result", "text", "base64":
 			return h.result(member, succeeded)
 		case "file":
-			return h.report(member, succeeded)
+			if member.Kind() == jsonval.Object {
+				return h.report(member, succeeded)
+			}
 		}
-		if member.Kind() < jsonval.Array {
+		isStatus := key == "code" && v.Get("codeText") != nil // of a page that Claude Code has fetched
+		if member.Kind() < jsonval.Array && (isStatus || slices.Contains(reportKeys, key)) {
 			return h.data(member, nil)
 		}
 		return nil

@@ -24,6 +24,16 @@ func ParseField(text string) (Field, error) {
 	return Field{path.String(), path.Steps()}, err
 }
 
+// LastKey returns the key that is looked for in text that is not JSON, or "" if the path has none.
+func (f Field) LastKey() (key string) {
+	for _, step := range f.steps {
+		if step.Kind == match.StepKey || step.Kind == match.StepDeepKey {
+			key = step.Key
+		}
+	}
+	return key
+}
+
 // A cursor is a field of which some steps have been taken.
 type cursor struct{ field, taken int }
 

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
-	"github.com/mcpfw/mcpfw/lang/match"
 )
 
 // maxLayers limits how deeply strings of JSON may nest.
@@ -24,7 +23,7 @@ func (h *hider) text(v *jsonval.Value, cursors []cursor, isContent bool) *jsonva
 }
 
 func (h *hider) hideIn(text string, cursors []cursor, isContent bool) string {
-	if !isContent && !strings.ContainsAny(text, `{["'`) || text == Marker {
+	if !isContent && !strings.ContainsAny(text, `{[("'`) || text == Marker {
 		return text
 	}
 	if h.layers == maxLayers {
@@ -110,39 +109,36 @@ func (h *hider) unreadable(isContent bool) string {
 	return Marker
 }
 
-// namesField reports whether text that is not JSON has the key of a field, in quotes and before a colon. It may be JSON
-// that was cut short, or Python's way to print a record, and then nothing shows where the value ends.
+// namesField reports whether text that is not JSON has the key of a field before a value. It may be JSON that was cut
+// short, or a record as a language prints it, and then nothing shows where the value ends.
 func (h *hider) namesField(text string) (found bool) {
+	opened := strings.IndexAny(text, "{(")
 	for at := 0; ; at++ {
-		n := strings.IndexByte(text[at:], ':')
+		n := strings.IndexAny(text[at:], ":=")
 		if n < 0 {
 			return found
 		}
-		before := strings.TrimRight(text[at:at+n], " \t")
-		if strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'") {
-			before = strings.TrimRight(text[:at+len(before)-1], `\`)
-			for i, f := range h.fields {
-				if endsInKey(before, f.LastKey()) {
-					found, h.hid[i] = true, true
-				}
+		before := text[:at+len(strings.TrimRight(text[at:at+n], blanks))]
+		at += n
+		starts := `"'`
+		switch {
+		case strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'"):
+			before = strings.TrimRight(before[:len(before)-1], `\`)
+		case opened >= 0 && opened < at: // as in { dob: 1990 } and Contact(dob=1990)
+			starts = "{(, \t\n"
+		default:
+			continue
+		}
+		for i, f := range h.fields {
+			if endsInKey(before, f.LastKey(), starts) {
+				found, h.hid[i] = true, true
 			}
 		}
-		at += n
 	}
 }
 
-// LastKey returns the key that is looked for in text that is not JSON, or "" if the path has none.
-func (f Field) LastKey() (key string) {
-	for _, step := range f.steps {
-		if step.Kind == match.StepKey || step.Kind == match.StepDeepKey {
-			key = step.Key
-		}
-	}
-	return key
-}
-
-// endsInKey reports whether a text ends in an opening quote and the key.
-func endsInKey(text, key string) bool {
-	start := len(text) - len(key)
-	return key != "" && start > 0 && (text[start-1] == '"' || text[start-1] == '\'') && strings.EqualFold(text[start:], key)
+// endsInKey reports whether a text ends in one of the starts and the key.
+func endsInKey(text, key, starts string) bool {
+	at := len(text) - len(key)
+	return key != "" && at > 0 && strings.IndexByte(starts, text[at-1]) >= 0 && strings.EqualFold(text[at:], key)
 }
