@@ -93,7 +93,7 @@ func (e *Engine) hidingIn(
 		return configured, enforced
 	}
 	// What a server lists is no tool's output, and a schema's `properties` must keep their names.
-	if result := message.Get("result"); strings.HasSuffix(call.Tool, ".") && result != nil && result.Get("tasks") == nil {
+	if result := message.Get("result"); strings.HasSuffix(call.Tool, ".") && result != nil && !hasOutput(result) {
 		return configured, enforced
 	}
 	inScript, areKnown := e.sources(call)
@@ -101,6 +101,26 @@ func (e *Engine) hidingIn(
 	tools := mapSlice(slices.Concat([]lang.Call{*call}, e.otherReadings(call), inScript),
 		func(c lang.Call) string { return c.Tool })
 	return p.hidingFor(tools, !areKnown || call.Tool == lang.UnknownTool && call.Surface == lang.SurfaceResponse)
+}
+
+// hasOutput reports whether a response's result has a tool's output, or tasks that may have some.
+func hasOutput(result *jsonval.Value) bool {
+	return slices.ContainsFunc([]string{"tasks", "content", "structuredContent"},
+		func(key string) bool { return result.Get(key) != nil })
+}
+
+// onlyInFields returns those of the detectors whose findings all go with the hidden fields. It redacts the message before
+// it hides them, since a hidden member may be what shows that another is a secret.
+func onlyInFields(detectors detect.Set, message *jsonval.Value, fields []hide.Field, source hide.Source) detect.Set {
+	if detectors == 0 || fields == nil {
+		return 0
+	}
+	redacted, _ := detect.RedactMessage(message, detectors)
+	rest := hide.Apply(message, fields, source).Value
+	if !rest.Equal(hide.Apply(redacted, fields, source).Value) {
+		return 0
+	}
+	return detectors &^ detect.ScanMessage(rest, detectors)
 }
 
 // Hides reports whether `output.hide` may change the results of the call's tool, so that they no longer fit its schema.

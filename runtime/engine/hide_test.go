@@ -60,6 +60,27 @@ func TestAResultThatIsNotJSON(t *testing.T) {
 	}
 }
 
+func TestASecretThatIsHiddenBlocksNothing(t *testing.T) {
+	secret := "x7Kq" + "92mfLp0Zr4Tb"
+	for _, secrets := range []string{"auto", "block"} {
+		e := load(t, "policies: {p: {output: {secrets: "+secrets+", hide: [{tool: t, fields: [$..password, $..name]}]}}}",
+			engine.Options{})
+		for record, want := range map[string]lang.OutputOutcome{
+			`{"id": 1, "password": "%s"}`:                                lang.Redacted,
+			`{"password": {"secret": "%s"}}`:                             lang.Redacted,
+			`{"password": "%s", "api_key": "%[1]s"}`:                     lang.Blocked,
+			`{"password": "%s", "a": {"name": "pwd", "value": "%[1]s"}}`: lang.Blocked,
+		} {
+			data := jsonval.MustParse(fmt.Sprintf(record, secret))
+			in := e.Inspect(lang.Call{Tool: "t"}, fileResult(fmt.Sprintf(record, secret)).With("structuredContent", data))
+			if in.Outcome != want && (secrets == "block" || !strings.Contains(record, "pwd")) || in.Would != "" ||
+				strings.Contains(in.Value.String(), secret) {
+				t.Errorf("%s under %s: %+v, want %s", record, secrets, in, want)
+			}
+		}
+	}
+}
+
 func TestHidingFollowsEveryToolThatAResultMayComeFrom(t *testing.T) {
 	e := load(t, "policies: {p: {output: {hide: [{tool: my-crm.get-one, fields: $.dob}]}}}", engine.Options{})
 	script := func(source string) lang.Call {
@@ -83,7 +104,9 @@ func TestHidingFollowsEveryToolThatAResultMayComeFrom(t *testing.T) {
 		"a lost call":            {lost, fileResult(contact), lang.Redacted},
 		"its server's log":       {lang.Call{Tool: "my-crm."}, log, lang.Redacted},
 		"another server's log":   {lang.Call{Tool: "files."}, log, lang.Clean},
-		"its server's list":      {lang.Call{Tool: "my-crm."}, rpc(`"id": 1, "result": {"dob": {}}`), lang.Clean},
+		"a result with no call": {lang.Call{Tool: "my-crm."}, rpc(`"id": 1, "result": {"structuredContent": {"dob": 1}}`),
+			lang.Redacted},
+		"its server's list": {lang.Call{Tool: "my-crm."}, rpc(`"id": 1, "result": {"dob": {}}`), lang.Clean},
 	} {
 		if in := e.Inspect(c.call, c.message); in.Outcome != c.want {
 			t.Errorf("%s: %s, want %s", name, delivered(in), c.want)
@@ -98,14 +121,16 @@ func TestAHiddenFieldIsNotWrittenBack(t *testing.T) {
 	s := replay.New(e)
 	s.Step(lang.Step{Call: &lang.Call{Tool: "crm.get"}, Result: fileResult(contact)})
 	for call, want := range map[string]lang.Verdict{
-		`crm.set_contact {"record": {"dob": "[redacted:field]"}}`:            lang.Deny,
-		`crm.update_contact {"record": "{\"dob\": \"[redacted:field]\"}"}`:   lang.Deny,
-		`crm.update_contact {"email": "[redacted:email]"}`:                   lang.Deny,
-		`db.query {"sql": "UPDATE people SET dob = '[redacted:field]'"}`:     lang.Deny,
-		`Write {"file_path": "a.json", "content": "[\"[redacted:field]\"]"}`: lang.Deny,
-		`crm.update_contact {"name": "Ann"}`:                                 lang.Allow,
-		`crm.search {"dob": "[redacted:field]"}`:                             lang.Allow,
-		`chat.send {"text": "Her birthday is [redacted:field]."}`:            lang.Allow,
+		`crm.set_contact {"record": {"dob": "[redacted:field]"}}`:              lang.Deny,
+		`crm.update_contact {"record": "{\"dob\": \"[redacted:field]\"}"}`:     lang.Deny,
+		`crm.update_contact {"email": "[redacted:email]"}`:                     lang.Deny,
+		`db.query {"sql": "UPDATE people SET dob = '[redacted:field]'"}`:       lang.Deny,
+		`Write {"file_path": "a.json", "content": "[\"[redacted:field]\"]"}`:   lang.Deny,
+		`db.query {"sql": "INSERT INTO notes VALUES ('by [redacted:email]')"}`: lang.Deny,
+		`db.query {"sql": "UPDATE a SET b = 1 WHERE c <> '[redacted:field]'"}`: lang.Allow,
+		`crm.update_contact {"name": "Ann"}`:                                   lang.Allow,
+		`crm.search {"dob": "[redacted:field]"}`:                               lang.Allow,
+		`chat.send {"text": "Her birthday is [redacted:field]."}`:              lang.Allow,
 	} {
 		tool, args, _ := strings.Cut(call, " ")
 		if got := s.Step(lang.Step{Call: &lang.Call{Tool: tool, Args: jsonval.MustParse(args)}}); got.Verdict != want {

@@ -21,7 +21,10 @@ const stem = "redacted:"
 
 var pattern = lazyregexp.New(`\[` + stem + `[a-z0-9_]+\\*\]`)
 
-var sqlWrite = lazyregexp.New(`(?is)\b(?:update\s.*\bset|insert\s.*\bvalues)\b.*'\[` + stem + `[a-z0-9_]+\]'`)
+var (
+	sqlWrite  = lazyregexp.New(`(?is)\b(?:update\s.*\bset|insert\s.*\bvalues)\b.*\[` + stem + `[a-z0-9_]+\]`)
+	sqlFilter = lazyregexp.New(`(?i)\bwhere\s+[\w."]+\s*(?:[=<>!]|(?:not|i?like|in|is)\b)[^;]*`)
+)
 
 func count(text string) int { return len(pattern().FindAllStringIndex(text, -1)) }
 
@@ -118,7 +121,8 @@ func (c call) stores(text string, at place) bool {
 	switch {
 	case pattern().FindString(text) == text && c.storesField(text, at.key):
 		return true
-	case (slices.Contains(words, "sql") || slices.Contains(words, "query")) && sqlWrite().MatchString(text):
+	case (slices.Contains(words, "sql") || slices.Contains(words, "query")) &&
+		sqlWrite().MatchString(sqlFilter().ReplaceAllString(text, "")):
 		return true
 	case c.storesNothing:
 		return false
