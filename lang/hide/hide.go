@@ -1,7 +1,7 @@
 // Package hide replaces the members of a tool's result that `output.hide` names. Start at [Apply].
 //
 // message.go finds the data in the forms that servers, agents and providers give a result. text.go finds the JSON in a
-// text, and path.go follows the fields through it.
+// text, and path.go follows the fields through it. prose.go looks for them in the rest of the text.
 package hide
 
 import (

@@ -149,9 +149,11 @@ func TestATextThatMayHoldAFieldIsReplacedWhole(t *testing.T) {
 	for _, text := range []string{
 		`cannot save {"dob": 1990, "na…`, `cannot save {'DOB' : 1990}`, `{"a": "{\"dob\": 1990`, `[{"dob": 1990}, {"na`, deep,
 		strings.Repeat("[", 100) + `{"dob": 1990}`, `{ name: 'Ann', dob: 1990 }`, `bad Contact(name='Ann', dob=1990)`,
-		`{Name:Ann DOB:1990}`, `{"dob"=>1990}`, "{\"dob\"\n: 1990",
+		`{Name:Ann DOB:1990}`, `{"dob"=>1990}`, `{"d\u006fb": 1990,`,
+		`…, "rows": [{"phone": 1990}]}`, `{"a": undefined, "rows": [{"phone": 1990}, {"na`,
+		"{\"dob\"\n: 1990",
 	} {
-		got := apply(t, "$..dob", jsonval.NewString(text), hide.Source{Failed: true})
+		got := apply(t, "$..dob $.rows[*].phone", jsonval.NewString(text), hide.Source{Failed: true})
 		if strings.Contains(got.Value.Text(), "1990") || got.Hidden == nil {
 			t.Errorf("%.60s gives %+v", text, got)
 		}

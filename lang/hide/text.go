@@ -2,6 +2,7 @@ package hide
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -62,6 +63,9 @@ func (h *hider) hideIn(text string, cursors []cursor, isContent bool) string {
 			written = at
 		}
 	}
+	if slices.ContainsFunc(prose, opensMember) { // A path does not start at the top of such a part.
+		prose = append(prose, body)
+	}
 	for _, part := range append(prose, body[read:]) {
 		h.notJSON = h.notJSON || isContent && !isBlank(part)
 		if h.namesField(part) {
@@ -107,38 +111,4 @@ func (h *hider) unreadable(isContent bool) string {
 		h.hid[i] = true
 	}
 	return Marker
-}
-
-// namesField reports whether text that is not JSON has the key of a field before a value. It may be JSON that was cut
-// short, or a record as a language prints it, and then nothing shows where the value ends.
-func (h *hider) namesField(text string) (found bool) {
-	opened := strings.IndexAny(text, "{(")
-	for at := 0; ; at++ {
-		n := strings.IndexAny(text[at:], ":=")
-		if n < 0 {
-			return found
-		}
-		before := text[:at+len(strings.TrimRight(text[at:at+n], blanks))]
-		at += n
-		starts := `"'`
-		switch {
-		case strings.HasSuffix(before, `"`) || strings.HasSuffix(before, "'"):
-			before = strings.TrimRight(before[:len(before)-1], `\`)
-		case opened >= 0 && opened < at: // as in { dob: 1990 } and Contact(dob=1990)
-			starts = "{(, \t\n"
-		default:
-			continue
-		}
-		for i, f := range h.fields {
-			if endsInKey(before, f.LastKey(), starts) {
-				found, h.hid[i] = true, true
-			}
-		}
-	}
-}
-
-// endsInKey reports whether a text ends in one of the starts and the key.
-func endsInKey(text, key, starts string) bool {
-	at := len(text) - len(key)
-	return key != "" && at > 0 && strings.IndexByte(starts, text[at-1]) >= 0 && strings.EqualFold(text[at:], key)
 }

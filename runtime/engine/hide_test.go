@@ -63,8 +63,8 @@ func TestAResultThatIsNotJSON(t *testing.T) {
 func TestASecretThatIsHiddenBlocksNothing(t *testing.T) {
 	secret := "x7Kq" + "92mfLp0Zr4Tb"
 	for _, secrets := range []string{"auto", "block"} {
-		e := load(t, "policies: {p: {output: {secrets: "+secrets+", hide: [{tool: t, fields: [$..password, $..name]}]}}}",
-			engine.Options{})
+		const hide = "hide: [{tool: t, fields: [$..password, $..name]}]"
+		e := load(t, "policies: {p: {output: {secrets: "+secrets+", "+hide+"}}}", engine.Options{})
 		for record, want := range map[string]lang.OutputOutcome{
 			`{"id": 1, "password": "%s"}`:                                lang.Redacted,
 			`{"password": {"secret": "%s"}}`:                             lang.Redacted,
