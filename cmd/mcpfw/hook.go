@@ -16,6 +16,7 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
+	"github.com/mcpfw/mcpfw/cmd/mcpfw/internal/agenthooks"
 	_ "github.com/mcpfw/mcpfw/cmd/mcpfw/internal/hookheap" // for a quick start
 	"github.com/mcpfw/mcpfw/compiler/bundle"
 	"github.com/mcpfw/mcpfw/internal/textfile"
@@ -56,11 +57,17 @@ func hookCommand() *cli.Command {
 		}, trustFlags()...),
 		Subcommands: []*cli.Command{hookInstallCommand(), hookUninstallCommand(), hookStatusCommand()},
 		Action: func(c *cli.Context) error {
-			cfg := gateway.HookConfig{Timeout: defaultHookTimeout}
+			cfg := gateway.HookConfig{Timeout: defaultHookTimeout, HasStopHook: hasStopHook}
 			cfg.Err = hookConfig(c, &cfg)
 			return runHook(cfg)
 		},
 	}
+}
+
+func hasStopHook(agent lang.CodingAgent, folder string) bool {
+	home, _ := os.UserHomeDir() // Without one, the agent has no settings there either.
+	folder, _ = filepath.Abs(folder)
+	return agenthooks.Machine{Home: home, WorkDir: folder, Project: agenthooks.FindProject(home, folder)}.HasStopHook(agent)
 }
 
 // hookConfig fills in as much of cfg as the flags allow.

@@ -37,6 +37,10 @@ type HookConfig struct {
 	Shadow     bool
 	RecordArgs bool
 
+	// HasStopHook, if set, reports whether an agent that has started in a folder has a hook whose reason it would report
+	// as a prompt.
+	HasStopHook func(agent lang.CodingAgent, folder string) bool
+
 	Timeout      time.Duration // the agent's time limit for the hook
 	ApprovalWait time.Duration
 }
@@ -178,7 +182,11 @@ func (r *hookRun) client(ev *hook.Event) hook.Client {
 		Unattended: os.Getenv("CLAUDE_CODE_SESSION_ATTENDED") == "0",
 		Wait:       max(0, min(r.cfg.ApprovalWait, time.Until(r.waitUntil))),
 	}
-	if start := cmp.Or(client.Project, ev.Folder()); start != "" && isHomeOrAbove(start, home) {
+	start := cmp.Or(client.Project, ev.Folder())
+	if agent := ev.PromptsAgent(); agent != "" && r.cfg.HasStopHook != nil {
+		client.HasStopHook = r.cfg.HasStopHook(agent, start)
+	}
+	if start != "" && isHomeOrAbove(start, home) {
 		client.Project = cmp.Or(client.Home, "/") // under a name by which the engine knows it
 	}
 	return client

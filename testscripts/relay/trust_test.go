@@ -102,3 +102,15 @@ func TestAResentConversationRenewsNoTrust(t *testing.T) {
 		c.wantTrusted("kim@shop.example", true)
 	})
 }
+
+// Only Anthropic's API says whether a call has failed.
+func TestAResultThatMayBeAnErrorVouchesForNothing(t *testing.T) {
+	forEachChat(t, "run", func(c *chat) {
+		c.editPolicy("fields: $.email", "fields: $")
+		c.add("user", "Look it up.")
+		c.answerWith(call{"1", "note", "{}"})
+		c.history = append(c.history, strings.Replace(fmt.Sprintf(turns[c.path], "1", "lee@shop.example"),
+			`"name":"note"}`, `"name":"note","arguments":"{}"}`, 1))
+		c.wantTrusted("lee@shop.example", c.path == messagesPath)
+	})
+}

@@ -31,9 +31,10 @@ type Output struct {
 	Before       *Delivered     // how it was delivered before, if that must not change; it is still scanned and recorded
 
 	// These say whether the output may vouch for values. In a hook and the relay, one without OnlyFindings may.
-	IsResponse   bool     // on RouteMCP: it is the final response to a call that has passed
-	ToolOutputAt []string // in a hook: where the agent's report has the tool's own output
-	TaskResultAt []string // on RouteMCP: where it may have the result of the call's task
+	IsResponse    bool     // on RouteMCP: it is the final response to a call that has passed
+	ToolOutputAt  []string // in a hook: where the agent's report has the tool's own output
+	MayHaveFailed bool     // in a hook or the relay: the route would not say so
+	TaskResultAt  []string // on RouteMCP: where it may have the result of the call's task
 
 	// A hook is limited by its agent.
 	CannotRedact   bool // what would be redacted is blocked

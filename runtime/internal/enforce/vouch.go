@@ -88,6 +88,9 @@ func (en *Enforcer) vouch(ctx context.Context, e *engine.Engine, o Output, in en
 		req.Call.At = expected.Expires.Add(-expectResultFor)
 	}
 	in.Value = in.Value.GetPath(o.ToolOutputAt...)
+	if o.MayHaveFailed && mayBeFailure(in.Value) {
+		return
+	}
 	if o.TaskResultAt != nil {
 		result := in.Value.GetPath(o.TaskResultAt...)
 		in.Value = jsonval.NewObject(jsonval.TextField("jsonrpc", "2.0")).With("result", result)

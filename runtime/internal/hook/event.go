@@ -97,6 +97,14 @@ func readCommon(payload *jsonval.Value, stages map[string]stage) Event {
 // IsIgnored reports whether the hook has nothing to say to the event, whatever the policy.
 func (ev *Event) IsIgnored() bool { return ev.stage == otherStage }
 
+// PromptsAgent returns the agent that has sent the event if that is a prompt, and otherwise "".
+func (ev *Event) PromptsAgent() lang.CodingAgent {
+	if !ev.isUsersPrompt() {
+		return ""
+	}
+	return ev.agent
+}
+
 // isUsersPrompt tells a prompt that the user has sent from one that carries a tool's output.
 func (ev *Event) isUsersPrompt() bool { return ev.stage == onPrompt && ev.result == nil }
 
@@ -104,7 +112,7 @@ func (ev *Event) isUsersPrompt() bool { return ev.stage == onPrompt && ev.result
 func (ev *Event) usersWords() string {
 	p := ev.payload
 	isSubagents := cmp.Or(p.Get("agent_id"), p.Get("agentId"), p.Get("parentAgentId")).NonNull() != nil
-	if !ev.isUsersPrompt() || isSubagents || !slices.Contains(usersSources, p.Get("source").Text()) {
+	if isSubagents || !slices.Contains(usersSources, p.Get("source").Text()) {
 		return ""
 	}
 	return prompt.Words(p.Get("prompt").Text())

@@ -32,6 +32,8 @@ type Client struct {
 	Hook string
 	// Unattended says that nobody is there to answer the agent's prompts.
 	Unattended bool
+	// HasStopHook says that the agent has a hook whose reason it would report just like a prompt of the user's.
+	HasStopHook bool
 	// Wait is how long a held call waits for approval.
 	Wait time.Duration
 }
@@ -49,6 +51,8 @@ func (h *Handler) Answer(ctx context.Context, e *engine.Engine, ev *Event, c Cli
 		return ev.Pass()
 	}
 	call := lang.Call{Args: ev.args, Run: ev.session, MayRunElsewhere: ev.mayRunElsewhere}.MadeBy(c.Identity)
+	trustsPrompt := c.Trusted && ev.isUsersPrompt() && e.TrustsPrompts(call) &&
+		(!c.HasStopHook || h.startsSession(ctx, ev, c.Identity))
 	if c.Trusted {
 		call.Folders = ev.folders.FoldersOr(lang.Folders{Home: c.Home, Project: c.Project})
 		var err error
@@ -64,7 +68,7 @@ func (h *Handler) Answer(ctx context.Context, e *engine.Engine, ev *Event, c Cli
 		if refusal, isRefused := h.checkLeak(ctx, ev, c.Identity); isRefused {
 			return refusal
 		}
-		if c.Trusted && h.Enforcer.TrustAgentsPrompt(ctx, e, req, ev.usersWords()) != nil {
+		if trustsPrompt && h.Enforcer.TrustAgentsPrompt(ctx, e, req, ev.usersWords()) != nil {
 			return ev.Fail(errState)
 		}
 	}
@@ -117,7 +121,8 @@ func (h *Handler) decide(ctx context.Context, e *engine.Engine, ev *Event, req e
 func (h *Handler) inspect(ctx context.Context, e *engine.Engine, ev *Event, req enforce.Request) Answer {
 	output := enforce.Output{
 		Request: req, Message: ev.result, Source: ev.source(), ToolOutputAt: ev.outputAt(),
-		CannotRedact: !ev.isKnown || ev.form.redact(ev, ev.result) == nil, CannotWithhold: ev.cannotWithhold,
+		MayHaveFailed: ev.agent == lang.Codex && !ev.isServersTool(), // it does not give a command's exit status
+		CannotRedact:  !ev.isKnown || ev.form.redact(ev, ev.result) == nil, CannotWithhold: ev.cannotWithhold,
 	}
 	in, err := h.Enforcer.InspectResult(ctx, e, output)
 	switch {

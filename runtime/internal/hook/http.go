@@ -28,6 +28,7 @@ const (
 	projectHeader    = "Mcp-Firewall-Project"
 	hookHeader       = "Mcp-Firewall-Hook"
 	unattendedHeader = "Mcp-Firewall-Unattended"
+	stopHookHeader   = "Mcp-Firewall-Stop-Hook"
 	waitHeader       = "Mcp-Firewall-Wait"
 )
 
@@ -78,7 +79,7 @@ func agentOf(r *http.Request) lang.CodingAgent {
 func clientOf(header http.Header) (Client, error) {
 	c := Client{
 		Home: header.Get(homeHeader), Project: header.Get(projectHeader), Hook: header.Get(hookHeader),
-		Unattended: header.Get(unattendedHeader) == "true",
+		Unattended: header.Get(unattendedHeader) == "true", HasStopHook: header.Get(stopHookHeader) == "true",
 	}
 	wait, err := lang.ParseDuration(cmp.Or(header.Get(waitHeader), "0s"))
 	c.Wait = min(time.Duration(wait), maxWait)

@@ -56,6 +56,7 @@ func (r *Remote) post(ctx context.Context, ev *Event, c Client) (Answer, error) 
 	req.Header = http.Header{
 		"Content-Type": {"application/json"}, homeHeader: {c.Home}, projectHeader: {c.Project}, hookHeader: {c.Hook},
 		unattendedHeader: {strconv.FormatBool(c.Unattended)},
+		stopHookHeader:   {strconv.FormatBool(c.HasStopHook)},
 		waitHeader:       {lang.Duration(c.Wait.Truncate(time.Second)).String()},
 	}
 	if r.key != "" {

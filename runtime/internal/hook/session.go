@@ -48,3 +48,18 @@ func (h *Handler) project(ctx context.Context, ev *Event, id lang.Identity, fold
 	})
 	return string(note.Value), err
 }
+
+// startsSession reports whether the event is the first of its session, and so follows no turn. It notes that before the
+// prompt is trusted, since a note that could not be stored would let every prompt pass for the first.
+func (h *Handler) startsSession(ctx context.Context, ev *Event, id lang.Identity) (isFirst bool) {
+	note, project := sessionNote("started", id, ev.session), sessionNote(projectNotes, id, ev.session)
+	if _, err := h.Store.Notes.Get(ctx, project.Owner, project.Kind, project.Key); !errors.Is(err, store.ErrNotFound) {
+		return false
+	}
+	err := h.Store.Update(ctx, note.Scope(), func(tx *store.Tx) error {
+		_, hasStarted := tx.Notes.Get(note.Owner, note.Kind, note.Key)
+		isFirst = !hasStarted
+		return tx.Notes.Put(note)
+	})
+	return isFirst && err == nil
+}

@@ -78,9 +78,10 @@ func (x *exchange) outputOf(r llm.ToolResult, stored llm.PastCall) enforce.Outpu
 	req.Hook.CallID = r.CallID
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%s", req.Call.Run, req.Call.Tool, r.CallID, r.Content))
 	neverRan := r.Call.Tool == llm.StandInTool || stored.Refusal != ""
+	_, marksFailures := x.api.(llm.Messages)
 	return enforce.Output{
 		Request: req, Message: r.Content, OnlyFindings: !r.Latest || neverRan, DedupKey: fmt.Sprintf("%x", sum),
-		Source: hide.Source{Failed: r.Failed || neverRan},
+		Source: hide.Source{Failed: r.Failed || neverRan}, MayHaveFailed: !marksFailures,
 	}
 }
 
