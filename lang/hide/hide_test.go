@@ -161,7 +161,7 @@ func TestATextThatMayHoldAFieldIsReplacedWhole(t *testing.T) {
 }
 
 func TestATextThatOnlyMentionsAFieldIsKept(t *testing.T) {
-	for _, text := range []string{"invalid dob: it is no date (400)", "(see https://crm.example/?dob=1)", "{adob: 1} (dob)"} {
+	for _, text := range []string{"invalid dob: no date (400)", "(see https://crm.example/?dob=1)", "{adob: 1} (dob)"} {
 		if got := apply(t, "$..dob", jsonval.NewString(text), hide.Source{Failed: true}); got.Hidden != nil {
 			t.Errorf("%s gives %+v", text, got)
 		}
