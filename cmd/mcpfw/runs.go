@@ -24,13 +24,15 @@ func runsCommand() *cli.Command {
 		)...),
 		Action: withState(listRuns),
 		Subcommands: []*cli.Command{{
-			Name:        "reset",
-			Usage:       "clear what sequences, rates and caps remember of a caller or a person",
-			ArgsUsage:   "CALLER",
-			Description: "Takes effect at once, also in a running gateway. Counts that are `per: policy` stay, and so do events.",
+			Name:      "reset",
+			Usage:     "clear what sequences, rates and caps remember of a caller or a person",
+			ArgsUsage: "CALLER",
+			Description: "Takes effect at once, also in a running gateway, and ends the trust in their values. " +
+				"Counts that are `per: policy` stay, and so do events.",
 			Flags: []cli.Flag{
 				stateFlag(), formatFlag(),
 				&cli.StringFlag{Name: "subject", Usage: "in place of a caller and all its people, only the person `SUBJECT`"},
+				&cli.BoolFlag{Name: "sent", Usage: "also forget what they have sent, so that a planted value can become trusted"},
 			},
 			Action: withState(resetRuns),
 		}},
@@ -83,7 +85,7 @@ func resetRuns(c *cli.Context, st *operator.Store) error {
 	if subject != "" {
 		caller, reset = "", st.ResetSubject
 	}
-	cleared, err := reset(c.Context, whose, operator.DefaultApprover)
+	cleared, err := reset(c.Context, whose, operator.Reset{By: operator.DefaultApprover, Sent: c.Bool("sent")})
 	switch {
 	case err != nil:
 		return err

@@ -24,6 +24,7 @@ import (
 type (
 	Store           = store.Store
 	StoreOptions    = store.Options
+	Reset           = store.Reset
 	Event           = audit.Event
 	EventFilter     = audit.Filter
 	ChainHead       = audit.Head

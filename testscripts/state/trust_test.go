@@ -95,6 +95,13 @@ func TestTrustSpansGatewaysAndRestartsButNotSubjects(t *testing.T) {
 		mail(second, ana).wantText(t, done)
 		r.run("runs", "reset", "bot")
 		mail(second, ana).wantText(t, denied)
+		r.read(first, ana)
+		r.read(first, eve) // A reset often follows an attack, so it must not hide what that has planted.
+		mail(second, ana).wantText(t, done)
+		mail(second, eve).wantText(t, denied)
+		r.run("runs", "reset", "bot", "--sent")
+		r.read(first, eve)
+		mail(second, eve).wantText(t, done)
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/engine"
 	"github.com/mcpfw/mcpfw/runtime/internal/approval"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
@@ -70,7 +71,7 @@ func TestAReportedResultVouchesOnceAndOnlyIfItsCallPassed(t *testing.T) {
 				g.want(Denied, mailTo(eve))
 				g.want(NotRefused, mailTo(ana))
 
-				must.Get(g.store.ResetCaller(t.Context(), "bot", "test"))
+				must.Get(g.store.ResetCaller(t.Context(), "bot", store.Reset{}))
 				g.report(get, ana)
 				g.want(Denied, mailTo(ana))
 			})

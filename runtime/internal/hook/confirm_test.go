@@ -8,6 +8,7 @@ import (
 	"github.com/mcpfw/mcpfw/internal/must"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/runtime/internal/enforce"
+	"github.com/mcpfw/mcpfw/runtime/internal/store"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 )
 
@@ -111,7 +112,7 @@ policies:
 	r.want(lang.ClaudeCode, before("2", "ls"), asks)
 	r.want(lang.ClaudeCode, call("3", "send"), denied)
 	r.want(lang.ClaudeCode, call("4", "ship"), denied)
-	must.Get(r.Store.ResetCaller(t.Context(), "bot", "lead"))
+	must.Get(r.Store.ResetCaller(t.Context(), "bot", store.Reset{By: "lead"}))
 	r.want(lang.ClaudeCode, call("5", "send"), passes)
 	r.want(lang.ClaudeCode, after("2", "ls", "done"), passes)
 	r.want(lang.ClaudeCode, call("6", "ship"), passes)

@@ -11,12 +11,19 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/audit"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/internal/database"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/notes"
+	"github.com/mcpfw/mcpfw/runtime/internal/store/trust"
 )
 
-// ResetCaller deletes the counters, grants and trusted and sent values of a caller and of all its subjects, and returns
-// the number of counters deleted. Counters that a whole policy shares stay. The audit log records the reset, with `by` as
-// who made it.
-func (s *Store) ResetCaller(ctx context.Context, caller, by string) (int, error) {
+// Reset describes a request to clear a history.
+type Reset struct {
+	By string // who makes it, for the audit log
+	// Sent also forgets the values that were sent. Those that an attacker has planted can then become trusted.
+	Sent bool
+}
+
+// ResetCaller deletes the counters, grants and trusted values of a caller and of all its subjects, and returns the number
+// of counters deleted. Counters that a whole policy shares stay. The audit log records the reset.
+func (s *Store) ResetCaller(ctx context.Context, caller string, r Reset) (int, error) {
 	if caller == "" {
 		return 0, errors.New("name the caller whose history to clear")
 	}
@@ -32,11 +39,11 @@ func (s *Store) ResetCaller(ctx context.Context, caller, by string) (int, error)
 	if !known {
 		return 0, fmt.Errorf("caller %q: %w in this state; `mcpfw runs` lists the callers", caller, ErrNotFound)
 	}
-	return s.reset(ctx, append(owners, caller), audit.Event{Caller: caller, By: by})
+	return s.reset(ctx, append(owners, caller), r, audit.Event{Caller: caller})
 }
 
 // ResetSubject is [Store.ResetCaller] for the subject of a token, under any caller. What a whole caller shares stays.
-func (s *Store) ResetSubject(ctx context.Context, subject, by string) (int, error) {
+func (s *Store) ResetSubject(ctx context.Context, subject string, r Reset) (int, error) {
 	if subject == "" {
 		return 0, errors.New("name the subject whose history to clear")
 	}
@@ -47,7 +54,7 @@ func (s *Store) ResetSubject(ctx context.Context, subject, by string) (int, erro
 	if err != nil {
 		return 0, err
 	}
-	return s.reset(ctx, owners, audit.Event{Subject: subject, By: by})
+	return s.reset(ctx, owners, r, audit.Event{Subject: subject})
 }
 
 // checkHadToken tells a subject whose history is empty from one that is misspelt, or has none of its own.
@@ -76,8 +83,11 @@ func (s *Store) ownersWhere(ctx context.Context, test func(caller, subject strin
 	return slices.DeleteFunc(owners, func(owner string) bool { return !test(lang.SplitOwner(owner)) }), err
 }
 
-func (s *Store) reset(ctx context.Context, owners []string, event audit.Event) (deleted int, err error) {
-	event.Kind, event.Time = audit.KindReset, time.Now()
+func (s *Store) reset(ctx context.Context, owners []string, r Reset, event audit.Event) (deleted int, err error) {
+	event.Kind, event.Time, event.By = audit.KindReset, time.Now(), r.By
+	if r.Sent {
+		event.Reason = "also the values that were sent"
+	}
 	err = s.db.Write(ctx, Scope{}, func(tx *database.Tx) {
 		for _, owner := range owners {
 			s.Notes.In(tx).DeleteKind(owner, notes.KindGrant)
@@ -90,7 +100,10 @@ func (s *Store) reset(ctx context.Context, owners []string, event audit.Event) (
 		n, err = s.Counters.DeleteOwner(ctx, owners[i])
 		deleted += n
 		if err == nil {
-			err = s.Trust.DeleteOwner(ctx, owners[i])
+			err = s.Trust.DeleteOwner(ctx, owners[i], trust.Trusted)
+		}
+		if err == nil && r.Sent {
+			err = s.Trust.DeleteOwner(ctx, owners[i], trust.Sent)
 		}
 	}
 	return deleted, err

@@ -225,7 +225,7 @@ func TestResetClearsOneCaller(t *testing.T) {
 			tx.Counters.Increment(increments, time.Now())
 			return nil
 		}))
-		if n := must.Get(s.ResetCaller(t.Context(), "ann", "operator")); n != 150 {
+		if n := must.Get(s.ResetCaller(t.Context(), "ann", Reset{By: "operator"})); n != 150 {
 			t.Errorf("cleared %d", n)
 		}
 		var got string
@@ -241,7 +241,7 @@ func TestResetClearsOneCaller(t *testing.T) {
 		if page := must.Get(s.Audit.Search(t.Context(), resets)); len(page.Events) != 1 {
 			t.Errorf("the reset is not recorded: %+v", page)
 		}
-		_, err := s.ResetCaller(t.Context(), "nobody", "operator")
+		_, err := s.ResetCaller(t.Context(), "nobody", Reset{By: "operator"})
 		wantError(t, err, "not found")
 	})
 }

@@ -2,6 +2,7 @@ package trust
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"time"
 
@@ -23,15 +24,14 @@ func (s *Store) Owners(ctx context.Context) ([]string, error) {
 	})
 }
 
-// DeleteOwner deletes all records of an owner's subject. What was sent goes together with what was trusted, or a value
-// that was sent while it was trusted would become an echo.
-func (s *Store) DeleteOwner(ctx context.Context, owner string) error {
+// DeleteOwner deletes the records of one kind that an owner's subjects have, under any caller.
+func (s *Store) DeleteOwner(ctx context.Context, owner string, kind Kind) error {
 	subjects, err := database.Get(ctx, s.db, func(c *database.Conn) []int64 {
 		var subject int64
 		return database.Collect(c.Query(`SELECT DISTINCT subject FROM trust_pools WHERE owner = $1`, owner), &subject, &subject)
 	})
 	for i := 0; i < len(subjects) && err == nil; i++ {
-		err = s.deleteRecords(ctx, `subject = $1`, subjects[i], math.MaxInt64)
+		err = s.deleteRecords(ctx, fmt.Sprintf(`subject = $1 AND kind = %d`, kind), subjects[i], math.MaxInt64)
 	}
 	return err
 }

@@ -1,14 +1,15 @@
 // Package trust keeps the records of trusted and of sent values ([engine.TrustRecord]), each as a keyed hash with an
 // expiry. Start at [Store.Has] and [Store.Prepare].
 //
-// The records that share a bound are a pool: a subject has two for those that add trust, and one for each Overflow. Times
-// are stored on the scale of [database.Clock.Steady], so a step of the wall clock revives nothing.
+// The records that share a bound are a pool: under each of its callers, a subject has one for each [Kind] and Overflow.
+// Times are stored on the scale of [database.Clock.Steady], so a step of the wall clock revives nothing.
 package trust
 
 import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -61,8 +62,18 @@ func (s *Store) Has(ctx context.Context, keys []engine.Key, now time.Time) ([]bo
 	return has, nil
 }
 
+// Kind says where records come from.
+type Kind int64
+
+// The kinds are stored, so their numbers must not change.
+const (
+	Trusted Kind = iota // from a prompt or a result
+	Sent                // from a call
+)
+
 // Batch has records of one subject, ready to be stored. A nil Batch has none.
 type Batch struct {
+	kind    Kind
 	owner   string
 	subject int64
 	pools   []poolBatch
@@ -74,18 +85,8 @@ type poolBatch struct {
 	byExpiry map[int64]string // JSON arrays of hashes
 }
 
-// A poolName tells a subject's pools apart.
-type poolName struct {
-	overflow engine.Key
-	// isLasting sets apart the records that excuse a sent value for a month. In one pool they would crowd out all new trust,
-	// which ends sooner.
-	isLasting bool
-}
-
-const lasting = 7 * 24 * time.Hour
-
 // Prepare hashes records. Call it before the transaction starts, so as not to delay other updates that share it.
-func (s *Store) Prepare(id lang.Identity, records []engine.TrustRecord) *Batch {
+func (s *Store) Prepare(id lang.Identity, kind Kind, records []engine.TrustRecord) *Batch {
 	if len(records) == 0 {
 		return nil
 	}
@@ -93,25 +94,23 @@ func (s *Store) Prepare(id lang.Identity, records []engine.TrustRecord) *Batch {
 	if id.Subject == "" {
 		subject = "caller " + id.Caller
 	}
-	now, hashes := s.db.Clock.Now(), map[poolName]map[int64][]int64{}
+	hashes := map[engine.Key]map[int64][]int64{} // by Overflow and expiry
 	for _, r := range records {
-		pool, expires := poolName{overflow: r.Overflow}, s.db.Clock.Steady(r.Expires)
-		if r.Overflow == (engine.Key{}) {
-			pool.isLasting = r.Expires.Sub(now) > lasting
-		} else { // Rounding up spares rewriting the words that every call sends.
+		expires := s.db.Clock.Steady(r.Expires)
+		if kind == Sent { // Rounding up spares rewriting the words that every call sends.
 			expires = max(expires, expires-expires%int64(time.Hour)+int64(time.Hour))
 		}
-		if hashes[pool] == nil {
-			hashes[pool] = map[int64][]int64{}
+		if hashes[r.Overflow] == nil {
+			hashes[r.Overflow] = map[int64][]int64{}
 		}
-		hashes[pool][expires] = append(hashes[pool][expires], s.hash(r.Key[:]))
+		hashes[r.Overflow][expires] = append(hashes[r.Overflow][expires], s.hash(r.Key[:]))
 	}
-	b := &Batch{owner: database.CleanOwner(id.Owner()), subject: s.hash([]byte(subject))}
-	for name, byExpiry := range hashes {
+	b := &Batch{kind: kind, owner: database.CleanOwner(id.Owner()), subject: s.hash([]byte(subject))}
+	for overflow, byExpiry := range hashes {
 		p := poolBatch{byExpiry: map[int64]string{}}
-		p.id = s.hash(append(strconv.AppendBool(name.overflow[:], name.isLasting), subject...))
-		if name.overflow != (engine.Key{}) {
-			p.overflow = s.hash(name.overflow[:])
+		p.id = s.hash(fmt.Appendf(nil, "pool %d %d %x %s", b.subject, kind, overflow[:], b.owner))
+		if overflow != (engine.Key{}) {
+			p.overflow = s.hash(overflow[:])
 		}
 		for expires, list := range byExpiry {
 			slices.Sort(list) // as the index is
@@ -147,9 +146,9 @@ func (tx Tx) Add(b *Batch) {
 	if b == nil {
 		return
 	}
-	const growPool = `INSERT INTO trust_pools (id, subject, owner, size, first_expiry) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET owner = $3, size = trust_pools.size + $4, first_expiry =
-		CASE WHEN $5 < trust_pools.first_expiry THEN $5 ELSE trust_pools.first_expiry END RETURNING size`
+	const growPool = `INSERT INTO trust_pools (id, subject, owner, kind, size, first_expiry) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET size = trust_pools.size + $5, first_expiry =
+		CASE WHEN $6 < trust_pools.first_expiry THEN $6 ELSE trust_pools.first_expiry END RETURNING size`
 	for _, p := range b.pools {
 		var added, size int64
 		for expires, hashes := range p.byExpiry {
@@ -159,7 +158,7 @@ func (tx Tx) Add(b *Batch) {
 			continue
 		}
 		firstExpiry := slices.Min(slices.Collect(maps.Keys(p.byExpiry)))
-		tx.conn.Query(growPool, p.id, b.subject, b.owner, added, firstExpiry).One(&size)
+		tx.conn.Query(growPool, p.id, b.subject, b.owner, int64(b.kind), added, firstExpiry).One(&size)
 		limit := tx.store.maxSent
 		if p.overflow == 0 {
 			limit = tx.store.maxTrusted
@@ -195,7 +194,8 @@ func (tx Tx) evict(b *Batch, p poolBatch, excess int64) {
 			shrunk--
 			caller, subject := lang.SplitOwner(b.owner)
 			tx.store.db.Log.Warn("a subject has sent more values than are remembered, so its results vouch for fewer; "+
-				"`mcpfw runs reset` ends that", "owner", cmp.Or(subject, caller), "for", time.Duration(left).Round(time.Hour))
+				"`mcpfw runs reset --sent` ends that", "owner", cmp.Or(subject, caller),
+				"for", time.Duration(left).Round(time.Hour))
 		}
 	}
 	tx.conn.Exec(`UPDATE trust_pools SET size = size - $2 WHERE id = $1`, p.id, shrunk)

@@ -40,11 +40,19 @@ func keys(first, end int) (list []engine.Key) {
 }
 
 func add(t testing.TB, s *Store, id lang.Identity, overflow engine.Key, expires time.Time, keys []engine.Key) {
+	kind := Sent
+	if overflow == addsTrust {
+		kind = Trusted
+	}
+	addKind(t, s, id, kind, overflow, expires, keys)
+}
+
+func addKind(t testing.TB, s *Store, id lang.Identity, kind Kind, overflow engine.Key, expires time.Time, keys []engine.Key) {
 	var records []engine.TrustRecord
 	for _, key := range keys {
 		records = append(records, engine.TrustRecord{Key: key, Overflow: overflow, Expires: expires})
 	}
-	batch := s.Prepare(id, records)
+	batch := s.Prepare(id, kind, records)
 	scope := database.Scope{Queue: id.Owner(), Locks: batch.AppendLock(nil)}
 	if err := s.db.Write(t.Context(), scope, func(tx *database.Tx) { s.In(tx).Add(batch) }); err != nil {
 		t.Error(err)
@@ -103,7 +111,7 @@ func TestAtItsBoundASubjectLosesTheTrustThatEndsFirst(t *testing.T) {
 		s, now := open(t, state), time.Now()
 		s.maxTrusted = 10
 		add(t, s, other, addsTrust, now.Add(time.Minute), keys(100, 110))
-		add(t, s, bot, addsTrust, now.Add(30*24*time.Hour), keys(200, 210))
+		addKind(t, s, bot, Sent, addsTrust, now.Add(30*24*time.Hour), keys(200, 210))
 		add(t, s, bot, addsTrust, now.Add(time.Hour), keys(0, 6))
 		add(t, s, bot, addsTrust, now.Add(2*time.Hour), keys(4, 14))
 		count := func(first, end int) int { return countOf(t, s, now, keys(first, end)...) }
@@ -141,12 +149,11 @@ func TestReplicasShareRecordsAndBounds(t *testing.T) {
 	teststate.Each(t, func(t *testing.T, state string) {
 		replicas, later := []*Store{open(t, state), open(t, state)}, time.Now().Add(time.Hour)
 		var wg sync.WaitGroup
-		for i, s := range replicas {
+		for _, s := range replicas {
 			s.maxTrusted = 6000
 			wg.Go(func() {
-				for first := range 4 { // One subject may call as several callers.
-					ana := lang.Identity{Caller: fmt.Sprint(i), Subject: "ana"}
-					add(t, s, ana, addsTrust, later, keys(first*1000, first*1000+4000))
+				for first := range 4 {
+					add(t, s, bot, addsTrust, later, keys(first*1000, first*1000+4000))
 				}
 			})
 		}
@@ -155,10 +162,23 @@ func TestReplicasShareRecordsAndBounds(t *testing.T) {
 			t.Errorf("%d records after a restart", n)
 		}
 		add(t, replicas[0], other, all, later, keys(9000, 9003))
-		for _, owner := range []string{"0", "1"} {
-			must.Succeed(t, replicas[1].DeleteOwner(t.Context(), owner))
-		}
+		must.Succeed(t, replicas[1].DeleteOwner(t.Context(), "bot", Trusted))
 		wantRows(t, replicas[0], 3)
+	})
+}
+
+func TestASubjectsRecordsAreDeletedByKindUnderAnyOfItsCallers(t *testing.T) {
+	teststate.Each(t, func(t *testing.T, state string) {
+		s, later := open(t, state), time.Now().Add(time.Hour)
+		first, second := lang.Identity{Caller: "first", Subject: "ana"}, lang.Identity{Caller: "second", Subject: "ana"}
+		add(t, s, first, addsTrust, later, keys(0, 10))
+		add(t, s, second, addsTrust, later, keys(10, 20))
+		add(t, s, second, all, later, keys(20, 23))
+		addKind(t, s, second, Sent, addsTrust, later, keys(30, 32))
+		must.Succeed(t, s.DeleteOwner(t.Context(), "first", Trusted))
+		wantRows(t, s, 5)
+		must.Succeed(t, s.DeleteOwner(t.Context(), "second", Sent))
+		wantRows(t, s, 0)
 	})
 }
 

@@ -70,8 +70,11 @@ CREATE TABLE token_leases (id BYTES PRIMARY KEY, holder TEXT NOT NULL, expires B
 CREATE TABLE trust_records (hash ROWID PRIMARY KEY, pool BIGINT NOT NULL, expires BIGINT NOT NULL);
 CREATE INDEX trust_records_by_pool ON trust_records (pool, expires);
 CREATE TABLE trust_pools (
-  id ROWID PRIMARY KEY, subject BIGINT NOT NULL, owner TEXT NOT NULL, size BIGINT NOT NULL, first_expiry BIGINT NOT NULL
+  id ROWID PRIMARY KEY, subject BIGINT NOT NULL, owner TEXT NOT NULL, kind BIGINT NOT NULL, size BIGINT NOT NULL,
+  first_expiry BIGINT NOT NULL
 );
+CREATE INDEX trust_pools_by_owner ON trust_pools (owner);
+CREATE INDEX trust_pools_by_subject ON trust_pools (subject);
 CREATE INDEX trust_pools_by_expiry ON trust_pools (first_expiry);
 
 -- A page with room to spare is cleared of a chain's old tails as it is read, and need not wait for a vacuum.
