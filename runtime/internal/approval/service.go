@@ -144,7 +144,7 @@ func maskedDetails(call lang.Call, out engine.Outcome) approvals.Details {
 		Args:        asText(storable(maskForReviewer(cmp.Or(out.Args, call.Args)))),
 		Inputs:      asText(storable(maskForReviewer(cmp.Or(out.Inputs, call.Inputs)))),
 		Destination: MaskText(call.Destination), Folders: call.MapFolders(MaskText),
-		Untrusted: MaskUntrusted(call, out.Decision),
+		Untrusted: MaskUntrusted(call, out),
 	}
 }
 

@@ -40,7 +40,7 @@ func recordAnswers(e *engine.Engine, call lang.Call, args, masked *jsonval.Value
 func (a *attempt) untrustedForEvent() []lang.Untrusted {
 	list := a.untrusted
 	if !slices.Equal(a.outcome.Untrusted, a.withoutHistory.Untrusted) { // Only then is the call scanned in its transaction.
-		list = approval.MaskUntrusted(a.req.Call, a.outcome.Decision)
+		list = approval.MaskUntrusted(a.req.Call, a.outcome)
 	}
 	if a.enforcer.options.RecordArgs {
 		return list

@@ -104,7 +104,7 @@ func (a *attempt) judgeWithTrust() {
 			a.sent = en.store.Trust.Prepare(a.req.Call.Identity(), trust.Sent, records)
 		}
 		a.readsTrust = r.wasRead
-		a.expectedResult, a.untrusted = a.noteForResult(), approval.MaskUntrusted(a.req.Call, a.withoutHistory.Decision)
+		a.expectedResult, a.untrusted = a.noteForResult(), approval.MaskUntrusted(a.req.Call, a.withoutHistory)
 		if en.options.RecordArgs {
 			a.answers = recordAnswers(e, a.req.Call, a.args, a.recordedArgs)
 		}
