@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -50,6 +51,43 @@ func TestOnlyADeliveredResultVouches(t *testing.T) {
 			equal(t, "the trust in "+kind, isTrusted(r, c, kind+"@a.example"), kind == "text" || kind == "structured")
 		}
 	})
+}
+
+func TestAResumedResponseVouchesOnce(t *testing.T) {
+	r := newRig(t, sessionHTTP)
+	r.up.Tool("contact", interrupted(r.up, contact("first@a.example")))
+	c := r.start(trustsContacts)
+	id := c.Start("tools/call", `{"name":"contact"}`)
+	hasCome := func(text string) {
+		harness.Eventually(t, text, func() bool { return strings.Contains(c.Transcript(), text) })
+	}
+	hasCome("id: after-" + id)
+	c.Get("after-" + id)
+	hasCome("first@a.example")
+	r.up.Handle(peer.Resume, func(resumed *peer.Call) string {
+		resumed.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, id, contact("second@a.example")))
+		return ""
+	})
+	c.Get("after-" + id)
+	hasCome("second@a.example")
+	equal(t, "the trust in the response", isTrusted(r, c, "first@a.example"), true)
+	equal(t, "the trust in a second one", isTrusted(r, c, "second@a.example"), false)
+}
+
+func TestAFollowUpWithAnotherCallsStateVouchesForNothing(t *testing.T) {
+	r := newRig(t, statelessHTTP)
+	r.up.Tool("contact", func(c *peer.Call) string {
+		if state := c.Params().Get("requestState").Text(); state != "" {
+			return contact(state)
+		}
+		return fmt.Sprintf(`{"resultType":"input_required","requestState":%q}`, c.Arg("query").Text())
+	})
+	r.up.SetTools(peer.Definition("echo"),
+		`{"name":"contact","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}`)
+	c := r.start(trustsContacts)
+	c.Call("contact", `{"query":"eve@b.example"}`)
+	contains(t, c.Request("tools/call", `{"name":"contact","arguments":{},"requestState":"eve@b.example"}`).Text(), "eve@")
+	equal(t, "the trust in the first call's argument", isTrusted(r, c, "eve@b.example"), false)
 }
 
 func TestATasksResultVouchesOnce(t *testing.T) {

@@ -87,6 +87,7 @@ func (en *Enforcer) newAttempt(ctx context.Context, e *engine.Engine, req Reques
 
 // begin does the work that needs no transaction.
 func (en *Enforcer) begin(ctx context.Context, e *engine.Engine, req Request) (a *attempt) {
+	req.Call.Trusted = nil // An earlier decision's may be from a policy that has since lost its `trust`.
 	usesTrust := e.UsesTrust(req.Call)
 	en.inTurn(req.Call, func() {
 		if a = en.newAttempt(ctx, e, req); !usesTrust {
@@ -303,6 +304,7 @@ func (a *attempt) end(commitErr error) Result {
 	if telemetry.Enabled(a.ctx) {
 		a.emitSpans(commitErr == nil)
 	}
+	a.req.responded = a.expectResponse()
 	return Result{
 		Decision: a.outcome.Decision, Inputs: a.outcome.Inputs, Refusal: a.refusal, Request: a.req, Cause: a.notSent,
 		callKey: a.callKey, scope: a.scope, grant: a.grant, expiredID: a.expiredID,

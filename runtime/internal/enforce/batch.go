@@ -46,7 +46,6 @@ func (en *Enforcer) DecideBatch(
 	if len(reqs) == 0 {
 		return nil, nil
 	}
-	reqs = en.takePrompts(ctx, e, reqs)
 	results, err := en.decideAll(ctx, e, reqs, &res)
 	if !slices.ContainsFunc(results, Result.isHeld) || en.options.BatchWait <= 0 {
 		return results, err
@@ -67,24 +66,6 @@ func (en *Enforcer) DecideBatch(
 		results = again
 	}
 	return results, nil
-}
-
-// takePrompts is [Enforcer.takePrompt] for the calls of a response, which usually share one prompt.
-func (en *Enforcer) takePrompts(ctx context.Context, e *engine.Engine, reqs []Request) []Request {
-	if !e.UsesTrust(reqs[0].Call) {
-		return reqs
-	}
-	taken := slices.Clone(reqs)
-	for i, req := range reqs {
-		switch {
-		case req.Prompt == "":
-		case i > 0 && req.Prompt == reqs[i-1].Prompt && req.Call.Run == reqs[i-1].Call.Run:
-			taken[i].Prompt, taken[i].promptRun, taken[i].promptErr = "", taken[i-1].promptRun, taken[i-1].promptErr
-		default:
-			en.takePrompt(ctx, e, &taken[i])
-		}
-	}
-	return taken
 }
 
 // joinWaiters makes a request the newest of those that wait for a response, and returns a test of whether it still is.

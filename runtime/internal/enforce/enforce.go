@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang"
@@ -84,12 +85,13 @@ type Request struct {
 	CanAsk bool
 	// Hook is set on RouteHook. On other routes it has the CallID, if the client or the model names one.
 	Hook Hook
-	// Prompt is the user's own words, if the route gets them with the call. They are trusted in the call's run. If it names
-	// none, they are trusted for this call alone, also when it then arrives on /mcp.
+	// Prompt is the user's own words, if [Enforcer.Decide] gets them with the call. They are trusted in the call's run. If it
+	// names none, they are trusted for this call alone, also when it then arrives on /mcp.
 	Prompt string
 
 	promptRun        string       // the run in which Prompt is trusted, if the call names none
 	promptErr        error        // why Prompt could not be stored
+	responded        *atomic.Bool // set in a Result if its response on /mcp may vouch; true once that has come
 	runningCallGrant *grant       // how this very call has passed before
 	yes              confirmation // set by applyAnswer
 }

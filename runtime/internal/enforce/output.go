@@ -31,7 +31,7 @@ type Output struct {
 	Before       *Delivered     // how it was delivered before, if that must not change; it is still scanned and recorded
 
 	// These say whether the output may vouch for values. In a hook and the relay, one without OnlyFindings may.
-	IsResponse    bool     // on RouteMCP: it is the final response to a call that has passed
+	IsResponse    bool     // on RouteMCP: it is the final response to a call
 	ToolOutputAt  []string // in a hook: where the agent's report has the tool's own output
 	MayHaveFailed bool     // in a hook or the relay: the route would not say so
 	TaskResultAt  []string // on RouteMCP: where it may have the result of the call's task

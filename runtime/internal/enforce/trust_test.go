@@ -182,15 +182,13 @@ func TestAPromptCountsInItsRunOrForItsCallAlone(t *testing.T) {
 	})
 }
 
-func TestBatchesAndPlansLookUpTrust(t *testing.T) {
+func TestAPlanGoesByItsStepsPromptsAndStoresNothing(t *testing.T) {
 	onEachDatabase(t, trusting, func(t *testing.T, g *gateway) {
 		g.read(ana)
-		relay, prompt := onRoute(RouteRelay), withPrompt("bo@home.example")
+		prompt := withPrompt("bo@home.example")
 		calls := []Request{
-			mailTo(ana, relay, prompt), mailTo("bo@home.example", relay, prompt), mailTo(eve, relay, prompt),
-			mailTo("bo@home.example", relay),
-			mailTo("cy@home.example", relay, inRun("r"), withPrompt("cy@home.example")),
-			mailTo("cy@home.example", relay, inRun("r")),
+			mailTo(ana, prompt), mailTo("bo@home.example", prompt), mailTo(eve, prompt), mailTo("bo@home.example"),
+			mailTo("cy@home.example", inRun("r"), withPrompt("cy@home.example")), mailTo("cy@home.example", inRun("r")),
 		}
 		const want = "[allow allow deny deny allow allow]"
 		var planned, decided []lang.Verdict
@@ -198,8 +196,9 @@ func TestBatchesAndPlansLookUpTrust(t *testing.T) {
 			planned = append(planned, d.Verdict)
 		}
 		g.want(Denied, mailTo("cy@home.example", inRun("r"))) // The plan has stored nothing.
-		for _, r := range must.Get(g.DecideBatch(t.Context(), g.e, calls, ModelResponse{Key: "k"})) {
-			decided = append(decided, r.Verdict)
+		for _, call := range calls {
+			call.Route = RouteEvaluate
+			decided = append(decided, g.call(call).Verdict)
 		}
 		if fmt.Sprint(planned) != want || fmt.Sprint(decided) != want {
 			t.Errorf("planned %s, decided %s", planned, decided)
@@ -240,6 +239,24 @@ func TestAHeldCallIsLookedUpAgainAfterItsWait(t *testing.T) {
 		g.wantDecision(g.pending()[0].ID, true, "bo as leads", "approved")
 		if r := <-result; r.Refusal != Denied || r.Rule != "rest" {
 			t.Errorf("after trust has ended: %+v", r.Decision)
+		}
+	})
+}
+
+func TestAReloadThatRemovesTrustEndsItForAHeldCall(t *testing.T) {
+	const rules = `default_verdict: deny, guards: [{id: all, tool: mail.send, verdict: pending_approval}], rules: [
+		{id: get, tool: crm.get, verdict: allow}, {id: known, tool: mail.send, args: [{arg: $.to, trusted: true}], verdict: allow}]`
+	before, after := load(t, rules+`, trust: [{tool: crm.get, fields: [$..email]}]`), load(t, rules)
+	synctest.Test(t, func(t *testing.T) {
+		g := newGateway(t, t.TempDir(), before, approval.Options{})
+		g.options.ApprovalWait, g.options.Engine = time.Hour, func() *engine.Engine { return after }
+		g.read(ana)
+		result := make(chan Result)
+		go func() { result <- g.call(mailTo(ana)) }()
+		time.Sleep(time.Second)
+		g.wantDecision(g.pending()[0].ID, true, "bo as leads", "approved")
+		if r := <-result; r.Refusal != Denied {
+			t.Errorf("after the reload: %+v", r.Decision)
 		}
 	})
 }

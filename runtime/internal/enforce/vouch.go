@@ -2,6 +2,7 @@ package enforce
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
@@ -12,9 +13,9 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/trust"
 )
 
-// This file trusts the fields of a result. Only the response on /mcp is known to be that of a call which passed. Hooks and
-// the relay are told of results, and a task's result can be fetched again and again. So a call that passes there leaves a
-// note, and the first result that vouches for anything uses it up.
+// This file trusts the fields of a result, once. Only the response on /mcp is known to be that of a call which passed. Hooks
+// and the relay are told of results, and a task's result can be fetched again and again. So a call that passes there leaves
+// a note, and the first result that vouches for anything uses it up.
 
 // expectedResults is the kind of that note.
 const expectedResults = "result"
@@ -46,9 +47,22 @@ func (a *attempt) noteForResult() *notes.Note {
 	return &note
 }
 
+// expectResponse returns a new [Request.responded] if the call's response may vouch. That of a follow-up request with no
+// grant may not: its requestState is not from this call, and may hold values that the server will echo.
+func (a *attempt) expectResponse() *atomic.Bool {
+	hasForeignState := a.req.RequestState != nil && !a.isRepeat
+	if a.req.Route != RouteMCP || a.refusal != NotRefused || hasForeignState || !a.engine.MayVouch(a.req.Call) {
+		return nil
+	}
+	return new(atomic.Bool)
+}
+
+// takeResponse reports whether a response may vouch. Only the first may, since a client can resume a stream again and again.
+func (r Request) takeResponse() bool { return r.responded != nil && !r.responded.Swap(true) }
+
 // ExpectTaskResult lets the result of the task that a call has started vouch, once.
 func (en *Enforcer) ExpectTaskResult(ctx context.Context, e *engine.Engine, r Result, until time.Time) {
-	if !r.Passed() || !e.MayVouch(r.Request.Call) {
+	if !r.Request.takeResponse() {
 		return
 	}
 	callKey, _ := en.approvals.Identify(onEveryRoute(e, r.Request.Call))
@@ -70,7 +84,7 @@ func (o Output) isToolResult() bool {
 // A send that runs in parallel cannot slip past: it is committed before its call leaves, and this reads what was sent only
 // when the result is here.
 func (en *Enforcer) vouch(ctx context.Context, e *engine.Engine, o Output, in engine.Inspection) {
-	if in.Value == nil || !o.isToolResult() || !e.MayVouch(o.Request.Call) {
+	if in.Value == nil || !o.isToolResult() || !e.MayVouch(o.Request.Call) || o.IsResponse && !o.Request.takeResponse() {
 		return
 	}
 	ctx, req := context.WithoutCancel(ctx), o.Request.normalized()

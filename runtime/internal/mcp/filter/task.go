@@ -178,6 +178,7 @@ func newTaskCall(allowed enforce.Result) *taskCall {
 		args = call.Args.Bytes()
 	}
 	call.Args, call.Inputs, call.Claims, call.Skill = nil, nil, nil, strings.Clone(call.Skill)
+	call.Trusted, allowed.Untrusted = nil, nil
 	allowed.Args, allowed.Inputs, allowed.Request.RequestState = nil, nil, nil
 	return &taskCall{allowed, args}
 }
