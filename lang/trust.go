@@ -3,7 +3,9 @@ package lang
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode"
 )
 
 // DefaultTrustWithin is how long a value stays trusted if its entry has no `within`.
@@ -74,10 +76,29 @@ type Untrusted struct {
 	Value string `json:"value,omitempty"`
 }
 
-// String quotes the value, so that it cannot pose as a further one. Without a value it is the argument's name.
+// MaxUntrusted is how many [Untrusted] values a decision lists.
+const MaxUntrusted = 16
+
+// String quotes the value, so that it cannot pose as a further one. Without a value it is the argument's name. That is
+// quoted too unless it is plain, since under a wildcard the call chooses it.
 func (u Untrusted) String() string {
+	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r) }
+	if strings.ContainsFunc(u.Arg, isOdd) {
+		u.Arg = strconv.Quote(u.Arg)
+	}
 	if u.Value == "" {
 		return u.Arg
 	}
 	return u.Arg + " = " + strconv.Quote(u.Value)
+}
+
+// UntrustedLines returns a line for each value. If the list is full it says so, or harmless values could hide a further one.
+func UntrustedLines(list []Untrusted) (lines []string) {
+	for _, u := range list {
+		lines = append(lines, u.String())
+	}
+	if len(list) >= MaxUntrusted {
+		lines = append(lines, "and perhaps more")
+	}
+	return lines
 }

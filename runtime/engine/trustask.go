@@ -97,8 +97,8 @@ func (c *conditions) askTrust(f *facts, ask func(match.TrustQuestion)) {
 	}
 }
 
-// The bounds of [lang.Decision.Untrusted].
-const maxUntrusted, maxUntrustedBytes = 16, 300
+// maxUntrustedBytes bounds each text of a [lang.Untrusted].
+const maxUntrustedBytes = 300
 
 // noteUntrusted is for a permission that has failed, or a restriction that has matched.
 func (ev *evaluation) noteUntrusted(r *rule) {
@@ -114,7 +114,7 @@ func (ev *evaluation) noteUntrusted(r *rule) {
 
 func addUntrusted(list []lang.Untrusted, more ...lang.Untrusted) []lang.Untrusted {
 	for _, u := range more {
-		if len(list) < maxUntrusted && !slices.Contains(list, u) {
+		if len(list) < lang.MaxUntrusted && !slices.Contains(list, u) {
 			list = append(slices.Clip(list), u)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpfw/mcpfw/internal/outline"
 	"github.com/mcpfw/mcpfw/internal/plain"
+	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/runtime/internal/store/approvals"
 )
@@ -39,8 +40,8 @@ func Question(a approvals.Approval, args, inputs *jsonval.Value) string {
 			lines = append(lines, "    "+name+": "+plain.Line(value))
 		}
 	}
-	for _, u := range a.Untrusted {
-		field("not trusted", u.String())
+	for _, line := range lang.UntrustedLines(a.Untrusted) {
+		field("not trusted", line)
 	}
 	field("rule", a.Rule)
 	field("reason", a.Reason)

@@ -93,7 +93,9 @@ func (v *view) untrusted(list []lang.Untrusted) {
 	for _, u := range list[:min(len(list), maxUntrusted)] {
 		v.field("Not trusted", u.String())
 	}
-	if more := len(list) - maxUntrusted; more > 0 {
+	if more := len(list) - maxUntrusted; len(list) >= lang.MaxUntrusted {
+		v.parts = append(v.parts, section(bold(fmt.Sprintf("And at least %d more.", more))))
+	} else if more > 0 {
 		v.parts = append(v.parts, section(bold(fmt.Sprintf("And %d more, which the console names.", more))))
 	}
 }

@@ -33,8 +33,8 @@ func (p Printer) Approval(a operator.Approval, full bool) error {
 	field("skill", a.Skill)
 	field("policy", a.Policy)
 	field("rule", a.Rule+": "+a.Reason)
-	for _, u := range a.Untrusted {
-		field("not trusted", u.String())
+	for _, line := range lang.UntrustedLines(a.Untrusted) {
+		field("not trusted", line)
 	}
 	for _, r := range a.Requirements {
 		if len(a.Requirements) > 1 || len(r.Approvers) > 0 || r.Quorum > 1 {

@@ -50,8 +50,8 @@ func describe(e operator.Event) (label, detail string, colour lang.Verdict) {
 		if len(e.Approvers) > 0 && !strings.Contains(e.Reason, e.Approvers.String()) {
 			detail += " [" + e.Approvers.String() + "]"
 		}
-		for _, u := range e.Untrusted {
-			detail += " [not trusted: " + u.String() + "]"
+		for _, line := range lang.UntrustedLines(e.Untrusted) {
+			detail += " [not trusted: " + line + "]"
 		}
 		if e.Outcome == lang.NotSent {
 			detail += " [not sent]"

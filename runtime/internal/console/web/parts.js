@@ -116,9 +116,12 @@ function branch(value) {
 export const pager = (page, query, next, labels = ["← Newest", "Older →"]) => Boolean(query.cursor || next) &&
   h("div.top", {}, h("span", {}, query.cursor && link(page, { ...query, cursor: "" }, labels[0])), next && link(page, { ...query, cursor: next }, labels[1]));
 
+const maxUntrusted = 16; // as in the engine
+
 /** An event has no values unless it has the arguments. @param {Untrusted} call @returns {Child} */
 export const untrustedValues = ({ untrusted }) => untrusted && h("div.stack.untrusted", { role: "group", "aria-label": "Not trusted" },
-  untrusted.map(({ arg, value }) => h("div.row", {}, badge("flagged", "not trusted"), code(arg), value !== undefined && branch(value))));
+  untrusted.map(({ arg, value }) => h("div.row", {}, badge("flagged", "not trusted"), code(arg), value !== undefined && branch(value))),
+  untrusted.length >= maxUntrusted && h("p", {}, "And perhaps more: no further values are listed."));
 
 /** Where a call was made. @param {Folders} call @returns {Child} */
 export const folders = ({ cwd, project, home }) => (cwd || project || home) && facts({ cwd, project, home });
