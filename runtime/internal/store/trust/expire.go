@@ -56,7 +56,7 @@ func (s *Store) deleteRecords(ctx context.Context, condition string, arg, expire
 		room := int64(maxRecords)
 		err = s.db.Write(ctx, scope, func(tx *database.Tx) {
 			for i := 0; i < len(pools) && room > 0; i++ {
-				room -= shrinkPool(tx.Conn, pools[i], expiredBy, room)
+				room -= s.shrinkPool(tx.Conn, pools[i], expiredBy, room)
 			}
 		})
 		if err != nil || room > 0 && len(pools) < maxPools { // Another round would only chase new records.
@@ -66,9 +66,9 @@ func (s *Store) deleteRecords(ctx context.Context, condition string, arg, expire
 }
 
 // shrinkPool deletes up to `limit` records, and the pool itself if that leaves it empty.
-func shrinkPool(c *database.Conn, pool, expiredBy, limit int64) (deleted int64) {
+func (s *Store) shrinkPool(c *database.Conn, pool, expiredBy, limit int64) (deleted int64) {
 	deleted = c.Exec(`DELETE FROM trust_records WHERE hash IN
-		(SELECT hash FROM trust_records WHERE pool = $1 AND expires <= $2 LIMIT $3)`, pool, expiredBy, limit)
+		(SELECT hash FROM trust_records WHERE pool = $1 AND expires <= $2 LIMIT $3)`, s.db.Dialect.Replan(pool, expiredBy, limit)...)
 	var first int64
 	if c.Query(`SELECT expires FROM trust_records WHERE pool = $1 ORDER BY expires LIMIT 1`, pool).One(&first) {
 		c.Exec(`UPDATE trust_pools SET size = size - $2, first_expiry = $3 WHERE id = $1`, pool, deleted, first)

@@ -48,7 +48,7 @@ func (s *Store) Has(ctx context.Context, keys []engine.Key, now time.Time) ([]bo
 	list, found := database.Encode(hashes), map[int64]bool{}
 	err := s.db.Read(ctx, func(c *database.Conn) {
 		var hash int64
-		for range c.Query(query, list, s.db.Clock.Steady(now)).Each(&hash) {
+		for range c.Query(query, s.db.Dialect.Replan(list, s.db.Clock.Steady(now))...).Each(&hash) {
 			found[hash] = true
 		}
 	})
@@ -171,11 +171,11 @@ func (tx Tx) Add(b *Batch) {
 
 // put returns how many of the hashes are new.
 func (tx Tx) put(pool int64, hashes string, expires int64) (added int64) {
-	numbers := tx.store.db.Dialect.Numbers
-	tx.conn.Exec(`UPDATE trust_records SET expires = $2 WHERE hash IN (SELECT value FROM `+numbers+`) AND expires < $2`,
-		hashes, expires)
+	d := tx.store.db.Dialect
+	tx.conn.Exec(`UPDATE trust_records SET expires = $2 WHERE hash IN (SELECT value FROM `+d.Numbers+`) AND expires < $2`,
+		d.Replan(hashes, expires)...)
 	// SQLite needs the WHERE to parse the ON.
-	return tx.conn.Exec(`INSERT INTO trust_records (hash, pool, expires) SELECT value, $2, $3 FROM `+numbers+
+	return tx.conn.Exec(`INSERT INTO trust_records (hash, pool, expires) SELECT value, $2, $3 FROM `+d.Numbers+
 		` WHERE TRUE ON CONFLICT DO NOTHING`, hashes, pool, expires)
 }
 
@@ -185,7 +185,7 @@ func (tx Tx) evict(b *Batch, p poolBatch, excess int64) {
 	const statement = `DELETE FROM trust_records WHERE hash IN
 		(SELECT hash FROM trust_records WHERE pool = $1 AND hash <> $2 ORDER BY expires LIMIT $3) RETURNING expires`
 	var expires, last, shrunk int64
-	for range tx.conn.Query(statement, p.id, p.overflow, excess).Each(&expires) {
+	for range tx.conn.Query(statement, tx.store.db.Dialect.Replan(p.id, p.overflow, excess)...).Each(&expires) {
 		last, shrunk = max(last, expires), shrunk+1
 	}
 	clock := &tx.store.db.Clock

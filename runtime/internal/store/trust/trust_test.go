@@ -39,6 +39,13 @@ func keys(first, end int) (list []engine.Key) {
 	return list
 }
 
+func recordsOf(overflow engine.Key, expires time.Time, keys []engine.Key) (records []engine.TrustRecord) {
+	for _, key := range keys {
+		records = append(records, engine.TrustRecord{Key: key, Overflow: overflow, Expires: expires})
+	}
+	return records
+}
+
 func add(t testing.TB, s *Store, id lang.Identity, overflow engine.Key, expires time.Time, keys []engine.Key) {
 	kind := Sent
 	if overflow == addsTrust {
@@ -48,11 +55,7 @@ func add(t testing.TB, s *Store, id lang.Identity, overflow engine.Key, expires 
 }
 
 func addKind(t testing.TB, s *Store, id lang.Identity, kind Kind, overflow engine.Key, expires time.Time, keys []engine.Key) {
-	var records []engine.TrustRecord
-	for _, key := range keys {
-		records = append(records, engine.TrustRecord{Key: key, Overflow: overflow, Expires: expires})
-	}
-	batch := s.Prepare(id, kind, records)
+	batch := s.Prepare(id, kind, recordsOf(overflow, expires, keys))
 	scope := database.Scope{Queue: id.Owner(), Locks: batch.AppendLock(nil)}
 	if err := s.db.Write(t.Context(), scope, func(tx *database.Tx) { s.In(tx).Add(batch) }); err != nil {
 		t.Error(err)
@@ -180,6 +183,30 @@ func TestASubjectsRecordsAreDeletedByKindUnderAnyOfItsCallers(t *testing.T) {
 		must.Succeed(t, s.DeleteOwner(t.Context(), "second", Sent))
 		wantRows(t, s, 0)
 	})
+}
+
+func TestPostgresDoesNotScanATableThatHasGrown(t *testing.T) {
+	const size = 20_000
+	s, later := open(t, teststate.Postgres(t)), time.Now().Add(time.Hour)
+	s.maxSent = size
+	var before, after int
+	must.Succeed(t, s.db.Write(t.Context(), database.Scope{}, func(tx *database.Tx) {
+		put := func(first, end int) { s.In(tx).Add(s.Prepare(bot, Sent, recordsOf(all, later, keys(first, end)))) }
+		scanned := tx.Query(`SELECT seq_tup_read FROM pg_stat_xact_user_tables WHERE relid = 'trust_records'::regclass`)
+		for i := range 10 { // PostgreSQL keeps a plan after five uses.
+			put(i*20, i*20+20)
+		}
+		put(0, size)
+		scanned.One(&before)
+		for i := range 10 {
+			put(size+i, size+i+1)
+		}
+		scanned.One(&after)
+	}))
+	if after != before {
+		t.Errorf("ten small calls have scanned %d rows", after-before)
+	}
+	wantRows(t, s, size)
 }
 
 func TestEachStateHashesWithItsOwnSecret(t *testing.T) {

@@ -29,6 +29,15 @@ var postgresDialect = &Dialect{
 	isLoss: func(err error) bool { return hasSQLState(err, "3D000", "42P01") },
 }
 
+// Replan returns a statement's arguments, marked so that PostgreSQL plans it for these values and for its tables' present
+// size. A cached plan for a list or a LIMIT is only a guess, and often reads the whole table.
+func (d *Dialect) Replan(args ...any) []any {
+	if d.singleWriter {
+		return args
+	}
+	return append([]any{pgx.QueryExecModeExec}, args...)
+}
+
 func hasSQLState(err error, codes ...string) bool {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && slices.Contains(codes, e.Code)
