@@ -36,6 +36,9 @@ type TrustRecord struct {
 	// the same Overflow. In place of any other it stores the key Overflow itself, for which it must always have room. A
 	// subject has only a few such keys. A record whose Key is its Overflow is one of them.
 	Overflow Key
+	// IsPast marks a record with no Overflow that only says that a value has been trusted. Such records have a bound of their
+	// own, since they last far longer than trust and would crowd it out.
+	IsPast bool
 }
 
 // The bounds of a [TrustStore].

@@ -49,9 +49,9 @@ func (e *Engine) ScheduledRecords(call lang.Call) (records []TrustRecord) {
 		}
 		for line := range strings.Lines(c.Args.Get("prompt").Text()) {
 			if len(records) == maxPromptLines {
-				return []TrustRecord{{k.scheduledOverflow(), expires, k.scheduledOverflow()}}
+				return []TrustRecord{{Key: k.scheduledOverflow(), Expires: expires, Overflow: k.scheduledOverflow()}}
 			}
-			records = append(records, TrustRecord{k.scheduled(line), expires, k.scheduledOverflow()})
+			records = append(records, TrustRecord{Key: k.scheduled(line), Expires: expires, Overflow: k.scheduledOverflow()})
 		}
 	}
 	return distinct(records)

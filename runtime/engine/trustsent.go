@@ -146,7 +146,7 @@ func (k trustKeys) mentionRecords(s *sending, sent *echo.Sent, store TrustStore,
 	}
 	for _, c := range prompted {
 		if !c.isEcho {
-			records = append(records, TrustRecord{Key: k.known(c.view, c.value)})
+			records = append(records, TrustRecord{Key: k.known(c.view, c.value), IsPast: true})
 		}
 	}
 	return records, nil

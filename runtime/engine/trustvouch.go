@@ -90,7 +90,7 @@ func (e *Engine) Vouch(call lang.Call, in Inspection, store TrustStore) (v Vouch
 		v.Values = append(v.Values, c.field)
 		ends := call.At.Add(c.within)
 		v.Records = append(v.Records, TrustRecord{Key: k.result(c.view, c.value), Expires: ends},
-			TrustRecord{Key: k.known(c.view, c.value), Expires: ends.Add(e.sending.retention)})
+			TrustRecord{Key: k.known(c.view, c.value), Expires: ends.Add(e.sending.retention), IsPast: true})
 	}
 	return Vouched{distinct(v.Records), sortedSet(v.Values), sortedSet(v.Echoes)}, nil
 }

@@ -25,7 +25,7 @@ func (en *Enforcer) TrustPrompt(ctx context.Context, e *engine.Engine, call lang
 		return nil
 	}
 	turn := en.options.Budget.Account(call.Identity().Owner()).Judge(len(prompt))
-	batch := en.store.Trust.Prepare(call.Identity(), trust.Trusted, e.PromptRecords(call, prompt))
+	batch := en.store.Trust.Prepare(call.Identity(), e.PromptRecords(call, prompt))
 	turn.End()
 	if batch == nil {
 		return nil
@@ -101,7 +101,7 @@ func (a *attempt) judgeWithTrust() {
 			var records []engine.TrustRecord
 			records, a.trustErr = e.SentRecords(a.req.trustCall(), r)
 			records = append(records, e.ScheduledRecords(a.req.Call)...)
-			a.sent = en.store.Trust.Prepare(a.req.Call.Identity(), trust.Sent, records)
+			a.sent = en.store.Trust.Prepare(a.req.Call.Identity(), records)
 		}
 		a.readsTrust = r.wasRead
 		a.expectedResult, a.untrusted = a.noteForResult(), approval.MaskUntrusted(a.req.Call, a.withoutHistory)

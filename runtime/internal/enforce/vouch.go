@@ -112,7 +112,7 @@ func (en *Enforcer) vouch(ctx context.Context, e *engine.Engine, o Output, in en
 	var batch *trust.Batch
 	en.readTrust(ctx, req.Call, o.Message.Size(), func(r *trustReader) {
 		records, _ := e.ResultRecords(req.Call, in, r) // There are none after an error.
-		batch = en.store.Trust.Prepare(req.Call.Identity(), trust.Trusted, records)
+		batch = en.store.Trust.Prepare(req.Call.Identity(), records)
 	})
 	if batch == nil {
 		return

@@ -62,31 +62,37 @@ func (s *Store) Has(ctx context.Context, keys []engine.Key, now time.Time) ([]bo
 	return has, nil
 }
 
-// Kind says where records come from.
+// Kind says what records are for.
 type Kind int64
 
 // The kinds are stored, so their numbers must not change.
 const (
-	Trusted Kind = iota // from a prompt or a result
-	Sent                // from a call
+	Trusted Kind = iota // they make a value trusted now
+	Sent                // they tell whether a value is an echo
 )
 
 // Batch has records of one subject, ready to be stored. A nil Batch has none.
 type Batch struct {
-	kind    Kind
 	owner   string
 	subject int64
 	pools   []poolBatch
 }
 
+// A poolName tells a subject's pools apart.
+type poolName struct {
+	kind     Kind
+	overflow engine.Key
+}
+
 type poolBatch struct {
+	kind     Kind
 	id       int64
 	overflow int64            // the hash of the records' Overflow, or 0 if they add trust
 	byExpiry map[int64]string // JSON arrays of hashes
 }
 
 // Prepare hashes records. Call it before the transaction starts, so as not to delay other updates that share it.
-func (s *Store) Prepare(id lang.Identity, kind Kind, records []engine.TrustRecord) *Batch {
+func (s *Store) Prepare(id lang.Identity, records []engine.TrustRecord) *Batch {
 	if len(records) == 0 {
 		return nil
 	}
@@ -94,23 +100,25 @@ func (s *Store) Prepare(id lang.Identity, kind Kind, records []engine.TrustRecor
 	if id.Subject == "" {
 		subject = "caller " + id.Caller
 	}
-	hashes := map[engine.Key]map[int64][]int64{} // by Overflow and expiry
+	hashes := map[poolName]map[int64][]int64{}
 	for _, r := range records {
-		expires := s.db.Clock.Steady(r.Expires)
-		if kind == Sent { // Rounding up spares rewriting the words that every call sends.
+		pool, expires := poolName{Trusted, r.Overflow}, s.db.Clock.Steady(r.Expires)
+		if r.IsPast || r.Overflow != (engine.Key{}) {
+			pool.kind = Sent
+			// Rounding up spares rewriting the words that every call sends.
 			expires = max(expires, expires-expires%int64(time.Hour)+int64(time.Hour))
 		}
-		if hashes[r.Overflow] == nil {
-			hashes[r.Overflow] = map[int64][]int64{}
+		if hashes[pool] == nil {
+			hashes[pool] = map[int64][]int64{}
 		}
-		hashes[r.Overflow][expires] = append(hashes[r.Overflow][expires], s.hash(r.Key[:]))
+		hashes[pool][expires] = append(hashes[pool][expires], s.hash(r.Key[:]))
 	}
-	b := &Batch{kind: kind, owner: database.CleanOwner(id.Owner()), subject: s.hash([]byte(subject))}
-	for overflow, byExpiry := range hashes {
-		p := poolBatch{byExpiry: map[int64]string{}}
-		p.id = s.hash(fmt.Appendf(nil, "pool %d %d %x %s", b.subject, kind, overflow[:], b.owner))
-		if overflow != (engine.Key{}) {
-			p.overflow = s.hash(overflow[:])
+	b := &Batch{owner: database.CleanOwner(id.Owner()), subject: s.hash([]byte(subject))}
+	for pool, byExpiry := range hashes {
+		p := poolBatch{kind: pool.kind, byExpiry: map[int64]string{}}
+		p.id = s.hash(fmt.Appendf(nil, "pool %d %d %x %s", b.subject, pool.kind, pool.overflow[:], b.owner))
+		if pool.overflow != (engine.Key{}) {
+			p.overflow = s.hash(pool.overflow[:])
 		}
 		for expires, list := range byExpiry {
 			slices.Sort(list) // as the index is
@@ -158,7 +166,7 @@ func (tx Tx) Add(b *Batch) {
 			continue
 		}
 		firstExpiry := slices.Min(slices.Collect(maps.Keys(p.byExpiry)))
-		tx.conn.Query(growPool, p.id, b.subject, b.owner, int64(b.kind), added, firstExpiry).One(&size)
+		tx.conn.Query(growPool, p.id, b.subject, b.owner, int64(p.kind), added, firstExpiry).One(&size)
 		limit := tx.store.maxSent
 		if p.overflow == 0 {
 			limit = tx.store.maxTrusted

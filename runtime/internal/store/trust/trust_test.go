@@ -47,15 +47,19 @@ func recordsOf(overflow engine.Key, expires time.Time, keys []engine.Key) (recor
 }
 
 func add(t testing.TB, s *Store, id lang.Identity, overflow engine.Key, expires time.Time, keys []engine.Key) {
-	kind := Sent
-	if overflow == addsTrust {
-		kind = Trusted
-	}
-	addKind(t, s, id, kind, overflow, expires, keys)
+	addRecords(t, s, id, recordsOf(overflow, expires, keys))
 }
 
-func addKind(t testing.TB, s *Store, id lang.Identity, kind Kind, overflow engine.Key, expires time.Time, keys []engine.Key) {
-	batch := s.Prepare(id, kind, recordsOf(overflow, expires, keys))
+func addPast(t testing.TB, s *Store, id lang.Identity, expires time.Time, keys []engine.Key) {
+	records := recordsOf(addsTrust, expires, keys)
+	for i := range records {
+		records[i].IsPast = true
+	}
+	addRecords(t, s, id, records)
+}
+
+func addRecords(t testing.TB, s *Store, id lang.Identity, records []engine.TrustRecord) {
+	batch := s.Prepare(id, records)
 	scope := database.Scope{Queue: id.Owner(), Locks: batch.AppendLock(nil)}
 	if err := s.db.Write(t.Context(), scope, func(tx *database.Tx) { s.In(tx).Add(batch) }); err != nil {
 		t.Error(err)
@@ -114,7 +118,7 @@ func TestAtItsBoundASubjectLosesTheTrustThatEndsFirst(t *testing.T) {
 		s, now := open(t, state), time.Now()
 		s.maxTrusted = 10
 		add(t, s, other, addsTrust, now.Add(time.Minute), keys(100, 110))
-		addKind(t, s, bot, Sent, addsTrust, now.Add(30*24*time.Hour), keys(200, 210))
+		addPast(t, s, bot, now.Add(30*24*time.Hour), keys(200, 210))
 		add(t, s, bot, addsTrust, now.Add(time.Hour), keys(0, 6))
 		add(t, s, bot, addsTrust, now.Add(2*time.Hour), keys(4, 14))
 		count := func(first, end int) int { return countOf(t, s, now, keys(first, end)...) }
@@ -177,7 +181,7 @@ func TestASubjectsRecordsAreDeletedByKindUnderAnyOfItsCallers(t *testing.T) {
 		add(t, s, first, addsTrust, later, keys(0, 10))
 		add(t, s, second, addsTrust, later, keys(10, 20))
 		add(t, s, second, all, later, keys(20, 23))
-		addKind(t, s, second, Sent, addsTrust, later, keys(30, 32))
+		addPast(t, s, second, later, keys(30, 32))
 		must.Succeed(t, s.DeleteOwner(t.Context(), "first", Trusted))
 		wantRows(t, s, 5)
 		must.Succeed(t, s.DeleteOwner(t.Context(), "second", Sent))
@@ -191,7 +195,7 @@ func TestPostgresDoesNotScanATableThatHasGrown(t *testing.T) {
 	s.maxSent = size
 	var before, after int
 	must.Succeed(t, s.db.Write(t.Context(), database.Scope{}, func(tx *database.Tx) {
-		put := func(first, end int) { s.In(tx).Add(s.Prepare(bot, Sent, recordsOf(all, later, keys(first, end)))) }
+		put := func(first, end int) { s.In(tx).Add(s.Prepare(bot, recordsOf(all, later, keys(first, end)))) }
 		scanned := tx.Query(`SELECT seq_tup_read FROM pg_stat_xact_user_tables WHERE relid = 'trust_records'::regclass`)
 		for i := range 10 { // PostgreSQL keeps a plan after five uses.
 			put(i*20, i*20+20)
