@@ -2,6 +2,7 @@ package enforce
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/match"
@@ -11,6 +12,9 @@ import (
 // an error.
 func mayBeFailure(result *jsonval.Value) bool {
 	return slices.ContainsFunc(match.ResultDocuments(result), func(document *jsonval.Value) bool {
+		if document.Kind() == jsonval.String { // Codex sends its frame as a text of its own, of which nothing is left.
+			return strings.TrimSpace(document.Text()) != ""
+		}
 		return document.Kind() < jsonval.Array || document.HasMember(reportsFailure)
 	})
 }
