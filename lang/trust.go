@@ -82,7 +82,9 @@ const MaxUntrusted = 16
 // String quotes the value, so that it cannot pose as a further one. Without a value it is the argument's name. That is
 // quoted too unless it is plain, since under a wildcard the call chooses it.
 func (u Untrusted) String() string {
-	isOdd := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r) }
+	isOdd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-.", r)
+	}
 	if strings.ContainsFunc(u.Arg, isOdd) {
 		u.Arg = strconv.Quote(u.Arg)
 	}
@@ -92,7 +94,7 @@ func (u Untrusted) String() string {
 	return u.Arg + " = " + strconv.Quote(u.Value)
 }
 
-// UntrustedLines returns a line for each value. If the list is full it says so, or harmless values could hide a further one.
+// UntrustedLines returns a line for each value. A full list says so, or harmless values could hide a further one.
 func UntrustedLines(list []Untrusted) (lines []string) {
 	for _, u := range list {
 		lines = append(lines, u.String())

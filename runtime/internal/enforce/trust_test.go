@@ -245,7 +245,8 @@ func TestAHeldCallIsLookedUpAgainAfterItsWait(t *testing.T) {
 
 func TestAReloadThatRemovesTrustEndsItForAHeldCall(t *testing.T) {
 	const rules = `default_verdict: deny, guards: [{id: all, tool: mail.send, verdict: pending_approval}], rules: [
-		{id: get, tool: crm.get, verdict: allow}, {id: known, tool: mail.send, args: [{arg: $.to, trusted: true}], verdict: allow}]`
+		{id: get, tool: crm.get, verdict: allow},
+		{id: known, tool: mail.send, args: [{arg: $.to, trusted: true}], verdict: allow}]`
 	before, after := load(t, rules+`, trust: [{tool: crm.get, fields: [$..email]}]`), load(t, rules)
 	synctest.Test(t, func(t *testing.T) {
 		g := newGateway(t, t.TempDir(), before, approval.Options{})

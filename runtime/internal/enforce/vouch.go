@@ -13,7 +13,7 @@ import (
 	"github.com/mcpfw/mcpfw/runtime/internal/store/trust"
 )
 
-// This file trusts the fields of a result, once. Only the response on /mcp is known to be that of a call which passed. Hooks
+// This file trusts the fields of a result. Only the response on /mcp is known to be that of a call which passed. Hooks
 // and the relay are told of results, and a task's result can be fetched again and again. So a call that passes there leaves
 // a note, and the first result that vouches for anything uses it up.
 
@@ -57,7 +57,7 @@ func (a *attempt) expectResponse() *atomic.Bool {
 	return new(atomic.Bool)
 }
 
-// takeResponse reports whether a response may vouch. Only the first may, since a client can resume a stream again and again.
+// takeResponse reports whether a response may vouch. Only the first may, since a client can resume a stream repeatedly.
 func (r Request) takeResponse() bool { return r.responded != nil && !r.responded.Swap(true) }
 
 // ExpectTaskResult lets the result of the task that a call has started vouch, once.

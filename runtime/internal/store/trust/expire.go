@@ -68,7 +68,8 @@ func (s *Store) deleteRecords(ctx context.Context, condition string, arg, expire
 // shrinkPool deletes up to `limit` records, and the pool itself if that leaves it empty.
 func (s *Store) shrinkPool(c *database.Conn, pool, expiredBy, limit int64) (deleted int64) {
 	deleted = c.Exec(`DELETE FROM trust_records WHERE hash IN
-		(SELECT hash FROM trust_records WHERE pool = $1 AND expires <= $2 LIMIT $3)`, s.db.Dialect.Replan(pool, expiredBy, limit)...)
+		(SELECT hash FROM trust_records WHERE pool = $1 AND expires <= $2 LIMIT $3)`,
+		s.db.Dialect.Replan(pool, expiredBy, limit)...)
 	var first int64
 	if c.Query(`SELECT expires FROM trust_records WHERE pool = $1 ORDER BY expires LIMIT 1`, pool).One(&first) {
 		c.Exec(`UPDATE trust_pools SET size = size - $2, first_expiry = $3 WHERE id = $1`, pool, deleted, first)
