@@ -22,11 +22,8 @@ type trustRecord struct {
 type trustGroup struct {
 	subject  string
 	overflow engine.Key
-	// isLasting sets apart the records that add trust for over a week, which would crowd out all new trust.
-	isLasting bool
+	isPast   bool
 }
-
-const lasting = 7 * 24 * time.Hour
 
 // Has never fails.
 func (t *Trust) Has(keys []engine.Key, now time.Time) ([]bool, error) {
@@ -44,9 +41,9 @@ func (t *Trust) Add(subject string, records []engine.TrustRecord, now time.Time)
 	}
 	isPruned := false
 	for _, r := range records {
-		group, limit := trustGroup{subject: subject, overflow: r.Overflow}, engine.MaxSent
-		if r.Overflow == (engine.Key{}) {
-			group.isLasting, limit = r.Expires.Sub(now) > lasting, engine.MaxTrusted
+		group, limit := trustGroup{subject, r.Overflow, r.IsPast}, engine.MaxSent
+		if r.Overflow == (engine.Key{}) && !r.IsPast {
+			limit = engine.MaxTrusted
 		}
 		if t.counts[group] >= limit && !isPruned {
 			t.prune(now)

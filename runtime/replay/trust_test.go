@@ -37,14 +37,14 @@ func TestAFullTrustStoreTrustsLess(t *testing.T) {
 	}
 }
 
-func TestLastingRecordsLeaveRoomForNewTrust(t *testing.T) {
+func TestPastTrustLeavesRoomForNewTrust(t *testing.T) {
 	records := make([]engine.TrustRecord, engine.MaxTrusted+1)
 	for n := range records {
 		binary.BigEndian.PutUint32(records[n].Key[:], uint32(n))
-		records[n].Expires = DefaultStart.Add(30 * 24 * time.Hour)
+		records[n].Expires, records[n].IsPast = DefaultStart.Add(30*24*time.Hour), true
 	}
 	brief := &records[engine.MaxTrusted]
-	brief.Expires = DefaultStart.Add(time.Hour)
+	brief.Expires, brief.IsPast = DefaultStart.Add(time.Hour), false
 	var store Trust
 	store.Add("a", records, DefaultStart)
 	if has, _ := store.Has([]engine.Key{brief.Key}, DefaultStart); !has[0] {
