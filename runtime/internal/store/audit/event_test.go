@@ -72,6 +72,7 @@ func TestSegmentsAreThoseOfSchema2(t *testing.T) {
 	e.Bundle = "sha256:" + e.SHA256
 	e.Folders, e.FoldersReported, e.MayRunElsewhere = lang.Folders{}, false, false // an event without them takes no more room
 	e.Subject, e.BySubject, e.Server, e.Claims, e.Approvers = "", "", "", nil, nil
+	e.Untrusted, e.Trust = nil, nil
 	for i := range int64(2) {
 		r := row{id: eventID(1, i+1), at: epoch.UnixNano() + i*1000, skew: -i, body: e.Encode().body}
 		hash = r.computeHash(hash, "")
