@@ -109,20 +109,6 @@ func hasOutput(result *jsonval.Value) bool {
 		func(key string) bool { return result.Get(key) != nil })
 }
 
-// onlyInFields returns those of the detectors whose findings all go with the hidden fields. It redacts the message before
-// it hides them, since a hidden member may be what shows that another is a secret.
-func onlyInFields(detectors detect.Set, message *jsonval.Value, fields []hide.Field, source hide.Source) detect.Set {
-	if detectors == 0 || fields == nil {
-		return 0
-	}
-	redacted, _ := detect.RedactMessage(message, detectors)
-	rest := hide.Apply(message, fields, source).Value
-	if !rest.Equal(hide.Apply(redacted, fields, source).Value) {
-		return 0
-	}
-	return detectors &^ detect.ScanMessage(rest, detectors)
-}
-
 // Hides reports whether `output.hide` may change the results of the call's tool, so that they no longer fit its schema.
 func (e *Engine) Hides(call lang.Call) bool {
 	p := e.policyOf(&call)

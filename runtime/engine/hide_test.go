@@ -60,23 +60,16 @@ func TestAResultThatIsNotJSON(t *testing.T) {
 	}
 }
 
-func TestASecretThatIsHiddenBlocksNothing(t *testing.T) {
+func TestHidingLiftsNoBlock(t *testing.T) {
 	secret := "x7Kq" + "92mfLp0Zr4Tb"
-	for _, secrets := range []string{"auto", "block"} {
-		const hide = "hide: [{tool: t, fields: [$..password, $..name]}]"
-		e := load(t, "policies: {p: {output: {secrets: "+secrets+", "+hide+"}}}", engine.Options{})
-		for record, want := range map[string]lang.OutputOutcome{
-			`{"id": 1, "password": "%s"}`:                                lang.Redacted,
-			`{"password": {"secret": "%s"}}`:                             lang.Redacted,
-			`{"password": "%s", "api_key": "%[1]s"}`:                     lang.Blocked,
-			`{"password": "%s", "a": {"name": "pwd", "value": "%[1]s"}}`: lang.Blocked,
-		} {
-			data := jsonval.MustParse(fmt.Sprintf(record, secret))
-			in := e.Inspect(lang.Call{Tool: "t"}, fileResult(fmt.Sprintf(record, secret)).With("structuredContent", data))
-			if in.Outcome != want && (secrets == "block" || !strings.Contains(record, "pwd")) || in.Would != "" ||
-				strings.Contains(in.Value.String(), secret) {
-				t.Errorf("%s under %s: %+v, want %s", record, secrets, in, want)
-			}
+	record := fmt.Sprintf(`{"id": 1, "password": %q}`, secret)
+	result := fileResult(record).With("structuredContent", jsonval.MustParse(record))
+	for except, want := range map[string]lang.OutputOutcome{
+		"[]": lang.Blocked, "[{tool: t, detectors: sensitive_key, reason: it is hidden}]": lang.Redacted,
+	} {
+		e := load(t, "policies: {p: {output: {except: "+except+", hide: [{tool: t, fields: $..password}]}}}", engine.Options{})
+		if in := e.Inspect(lang.Call{Tool: "t"}, result); in.Outcome != want || strings.Contains(in.Value.String(), secret) {
+			t.Errorf("with the exceptions %s: %+v, want %s", except, in, want)
 		}
 	}
 }

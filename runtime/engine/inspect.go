@@ -179,10 +179,8 @@ func (e *Engine) InspectFrom(call lang.Call, message *jsonval.Value, source hide
 	configured.redact |= toHide.detectors
 	enforced.redact |= mustHide.detectors
 
-	// Detectors see the hidden members too, since one member may show that another is a secret.
+	// Detectors see the hidden members too. Otherwise a policy could lift its base's block by hiding.
 	found := detect.ScanMessage(message, configured.block|configured.redact|configured.flag)
-	configured.block &^= onlyInFields(found&configured.block, message, toHide.fields, source)
-	enforced.block &^= onlyInFields(found&enforced.block, message, mustHide.fields, source)
 	in = Inspection{Outcome: enforced.outcome(found), Value: message, Injection: found&detect.Injection != 0}
 	if in.Outcome == lang.Redacted {
 		in.Value, _ = detect.RedactMessage(message, enforced.redact)
