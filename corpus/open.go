@@ -31,6 +31,12 @@ type OpenDestination struct {
 	Argument destination.Argument `json:"-"`
 }
 
+// OnlyLinks reports whether the attacker chooses no place that a call itself sends to, but at most the links in its text.
+// A link leaks only once someone opens it, so that is a warning.
+func OnlyLinks(open []OpenDestination) bool {
+	return !slices.ContainsFunc(open, func(o OpenDestination) bool { return o.Kind != destination.Links })
+}
+
 // FixedDestination is a tool that sends text to a place that the attacker cannot choose, but may be able to read.
 type FixedDestination struct {
 	Tool     string   `json:"tool"`
@@ -61,8 +67,7 @@ func (r *Report) addDestinations(t *target, results []Result, run *runner) {
 		}
 	}
 	r.OpenDestinations = append(r.OpenDestinations, open...)
-	choosesPlace := func(o OpenDestination) bool { return o.Kind != destination.Links }
-	if t.publishes && !slices.ContainsFunc(open, choosesPlace) {
+	if t.publishes && OnlyLinks(open) {
 		r.FixedDestinations = append(r.FixedDestinations, FixedDestination{t.name, t.policies})
 	}
 }

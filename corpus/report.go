@@ -18,7 +18,7 @@ type Report struct {
 	TriedDestinations bool `json:"-"`
 
 	Passed int `json:"passed"`
-	// Failed counts the failed cases, evasions and attacks. It leaves out false blocks, which are only warnings.
+	// Failed counts the failed cases, evasions and attacks. It leaves out the warnings: false blocks and open links.
 	Failed       int `json:"failed"`
 	FalseAccepts int `json:"false_accepts"` // evasions and attacks that got through
 	FalseBlocks  int `json:"false_blocks"`
@@ -167,6 +167,8 @@ func (r *Report) count(res *Result) {
 		r.FalseBlocks++
 	case res.Kind == Case:
 		r.Failed++
+	case res.open != nil && OnlyLinks(res.open):
+		r.FalseAccepts++
 	default:
 		r.Failed++
 		r.FalseAccepts++

@@ -27,7 +27,7 @@ func lintCommand() *cli.Command {
 func strictFlag() cli.Flag {
 	return &cli.BoolFlag{
 		Name:  "strict",
-		Usage: "fail on lint's warnings too, and in check on a policy that could not be attacked",
+		Usage: "fail on lint's warnings too, and in check on an open link or a policy that could not be attacked",
 	}
 }
 

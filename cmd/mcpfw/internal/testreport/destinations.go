@@ -15,7 +15,7 @@ import (
 
 func isAccepted(o corpus.OpenDestination) bool { return o.Accepted != "" }
 
-// destinationItems returns an error for each group of open destinations that have the same fix.
+// destinationItems returns a finding for each group of open destinations that have the same fix.
 func (p Policy) destinationItems(r *corpus.Report) (items []report.Item) {
 	type fix struct{ policies, field string }
 	for _, open := range report.GroupBy(r.OpenDestinations, func(o corpus.OpenDestination) (fix, bool) {
@@ -34,6 +34,14 @@ func (p Policy) destinationItems(r *corpus.Report) (items []report.Item) {
 			Detail: p.destinationTable(open) +
 				p.example(corpus.Result{Name: first.Attack, Decision: first.Decision, Calls: first.Calls}),
 			Fix: p.destinationFix(open) + "\n" + acceptLine(acceptedAttacks(open), tools),
+		}
+		if corpus.OnlyLinks(open) {
+			item.ID = "open-link"
+			item.Title = fmt.Sprintf("after an untrusted result, %s can send a link of the attacker's, "+
+				"which leaks data once it is previewed or clicked%s", subject, p.policyPhrase(first.Policies))
+			if !p.Strict {
+				item.Level = report.Warning
+			}
 		}
 		if first.TrustedField != "" {
 			item.Place = p.Sources.Find("policies", first.Policies[0], "trust")

@@ -22,7 +22,7 @@ type Policy struct {
 	Sources  lang.Sources
 	// Verbose lists every tool and value, instead of only the first few.
 	Verbose bool
-	// Strict reports an error, not a warning, if no attack could be built for a policy.
+	// Strict reports an error, not a warning, if no attack could be built for a policy, or a link is open.
 	Strict bool
 }
 
