@@ -76,6 +76,7 @@ const (
 	sqlAsText             = "sql-as-text"
 	broadSQL              = "broad-sql"
 	faultySQL             = "faulty-sql"
+	unlistedArg           = "unlisted-arg"
 	missingTrust          = "missing-trust"
 	idleTrust             = "idle-trust"
 	looseTrust            = "loose-trust"
@@ -95,7 +96,7 @@ func IDs() []string {
 		plainHTTP, looseOAuth, inheritedSecret,
 		noApprover, unreachableQuorum, idleRequirement, openException, missingClaim, ambiguousCaller, expiring, expired,
 		agentApprover, missedTool, faultySchema, invalidToolName, toolNameCollision, floatingVersion,
-		sqlAsText, broadSQL, faultySQL, missingTrust, idleTrust, looseTrust, unknownField, misplacedSanitize,
+		sqlAsText, broadSQL, faultySQL, missingTrust, idleTrust, looseTrust, unknownField, misplacedSanitize, unlistedArg,
 		looseHiding, faultyLinks,
 	}
 }

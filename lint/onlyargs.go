@@ -78,7 +78,8 @@ func (c *checker) checkOnlyArgs(rule *checkedRule, field []string, conditions *l
 	}
 	if lacking != nil && !rule.reported && (severity == lang.Error || namesTools(conditions)) {
 		rule.reported = severity == lang.Error
-		c.reportRule(rule, field, neverMatches, severity,
+		// The rule is not dead, since no schema applies on the surfaces inbound and egress.
+		c.reportRule(rule, field, unlistedArg, severity,
 			fmt.Sprintf("in %s, `only_args` leaves out %s, which every valid call has", rule, joinNames(lacking)),
 			"list the required arguments too")
 	}
