@@ -257,7 +257,10 @@ func editsOf(doc *lang.Document) (edits []edit) {
 
 // Without MCPFW_TEST_SLOW, it tries every tenth edit. With -v, it prints the figures of docs/diff.md.
 func TestSingleEditsOfTheExamplesAreDecided(t *testing.T) {
-	stride := int(10 / arbitrary.Seeds(1))
+	stride := 10
+	if arbitrary.Seeds(1) > 1 {
+		stride = 1
+	}
 	entries, err := os.ReadDir(filepath.Join(testenv.Root(), "examples"))
 	if err != nil {
 		t.Fatal(err)
