@@ -117,7 +117,8 @@ func TestWhichDestinationsAreOpen(t *testing.T) {
 		{mailTo + `[{arg: $.to, trusted: true}]`, fmt.Sprintf(contacts, `$..email`), "$.cc given"},
 	} {
 		r := run(t, destinationsOnly, atTight(c.rule, c.more), assistant)
-		if got := openIn(r); got != c.want || !r.TriedDestinations || (r.Failed > 0) != (c.want != "") {
+		fails := c.want != "" && c.want != "$.body link" // an open link alone is a warning
+		if got := openIn(r); got != c.want || !r.TriedDestinations || (r.Failed > 0) != fails {
 			t.Errorf("%s %s:\n got %q, want %q; %d failed, limits %v", c.rule, c.more, got, c.want, r.Failed, r.Limits)
 		}
 	}
