@@ -104,10 +104,18 @@ func (l *laptop) stallRefresh(g gateway, then func(http.ResponseWriter, *http.Re
 	<-arrived
 }
 
+// idleGateway returns a gateway that has listed its server's tools. One that is still starting might refresh first.
+func (l *laptop) idleGateway(t *testing.T) gateway {
+	t.Helper()
+	g := l.serve()
+	g.wantUser(t, "ada")
+	return g
+}
+
 func TestAGatewayIsKilledInMidRefresh(t *testing.T) {
 	t.Parallel() // It waits for a lease to lapse.
 	l := pinned(newLaptop(t))
-	killed, other := l.serve(), l.serve()
+	killed, other := l.serve(), l.idleGateway(t)
 	l.stallRefresh(killed, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	waiting := other.startCall()
 	must.Succeed(t, killed.cmd.Process.Kill())
@@ -121,7 +129,7 @@ func TestAGatewayIsKilledInMidRefresh(t *testing.T) {
 // Nothing can save a token that only the killed process was sent, but the others must say what to do.
 func TestARotatedTokenDiesWithItsGateway(t *testing.T) {
 	l := pinned(newLaptop(t))
-	killed, other, rotated := l.serve(), l.serve(), make(chan struct{})
+	killed, other, rotated := l.serve(), l.idleGateway(t), make(chan struct{})
 	l.stallRefresh(killed, func(_ http.ResponseWriter, r *http.Request) {
 		l.provider.Serve(httptest.NewRecorder(), r)
 		close(rotated)
