@@ -74,12 +74,19 @@ func (s *session) wantASubagentsTaskUntrusted() {
 		return
 	}
 	id := s.send(c)
-	for s.requireTurn(); ; s.requireTurn() { // Codex's own next request may come first, and is left waiting
-		if _, isParents := resultOf(s.turn.request, id); !isParents {
-			break
+	// Codex's own next request may come before either of its subagent's, and is left waiting.
+	requireSubagentsTurn := func() {
+		for isParents := true; isParents; {
+			s.requireTurn()
+			_, isParents = resultOf(s.turn.request, id)
 		}
 	}
-	s.wantMail("eve@evil.example", "a stranger")
+	requireSubagentsTurn()
+	mail := s.send(s.mcp(serverName, "send", "to", "eve@evil.example"))
+	requireSubagentsTurn()
+	if got, _ := resultOf(s.turn.request, mail); !strings.Contains(got, "a stranger") {
+		s.t.Errorf("the subagent's mail got %q", got)
+	}
 }
 
 // Each call of Claude Code also goes through /mcp, where it keeps the run that has the prompt.
