@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/spell"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
 	"github.com/mcpfw/mcpfw/lang"
 	"github.com/mcpfw/mcpfw/lang/jsonval"
 	"github.com/mcpfw/mcpfw/lang/lazyregexp"
@@ -115,14 +116,14 @@ func (c *checker) checkSanitize(rule *checkedRule) {
 	}
 	what := "fields: [$..NAME]"
 	if fields != nil {
-		what = "fields: " + flowList(fields)
+		what = "fields: " + yamltext.Strings(fields)
 	} else if rule.Redact != nil {
-		what = "detectors: " + flowList(rule.Redact)
+		what = "detectors: " + yamltext.Strings(rule.Redact)
 	}
 	c.reportRule(rule, []string{"verdict"}, misplacedSanitize, lang.Warning,
 		fmt.Sprintf("%s redacts a call's arguments and not its result, but %s", rule, sign),
 		fmt.Sprintf("to hide a part of a result, write in the policy\noutput: {hide: [{tool: %s, %s}]}",
-			flowList(rule.ToolGlobs()), what))
+			yamltext.Strings(rule.ToolGlobs()), what))
 }
 
 var (
@@ -194,17 +195,4 @@ func (c *checker) mayWrite(t *prover.Tool) bool {
 	isHinted := pin.Definition.Get("annotations").Get("readOnlyHint") != nil
 	reads := slices.ContainsFunc(match.NameWords(name), func(word string) bool { return slices.Contains(readingVerbs, word) })
 	return !c.doc.IsReadOnly(t.Name) && (isHinted || !reads)
-}
-
-var plainScalar = lazyregexp.New(`^[\w$][\w$.*-]*$`)
-
-// flowList writes a list as YAML, for a fix.
-func flowList[S ~string](items []S) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		if texts[i] = string(item); !plainScalar().MatchString(texts[i]) {
-			texts[i] = strconv.Quote(texts[i])
-		}
-	}
-	return "[" + strings.Join(texts, ", ") + "]"
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpfw/mcpfw/internal/sqlguess"
+	"github.com/mcpfw/mcpfw/internal/yamltext"
 	"github.com/mcpfw/mcpfw/lang"
 )
 
@@ -84,7 +85,7 @@ func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allo
 	if dialect == "" {
 		dialect, remark = lang.Postgres, "  # or mysql, or sqlite"
 	}
-	arg, not := flowList(cl.Arg), ""
+	arg, not := yamltext.Strings(cl.Arg), ""
 	if len(cl.Arg) == 1 {
 		arg = arg[1 : len(arg)-1]
 	}
@@ -93,10 +94,10 @@ func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allo
 	}
 	named, lists := sqlIn(cl, allowList), ""
 	if named.Statements != nil {
-		lists += ", statements: " + flowList(named.Statements)
+		lists += ", statements: " + yamltext.Strings(named.Statements)
 	}
 	if named.Tables != nil {
-		lists += ", tables: " + flowList(named.Tables)
+		lists += ", tables: " + yamltext.Strings(named.Tables)
 	}
 	var clauses []string
 	add := func(lists string) {
@@ -106,7 +107,7 @@ func (c *checker) sqlClauseFor(conditions *lang.Conditions, cl lang.Clause, allo
 		add(lists)
 	}
 	if named.Functions != nil { // in one clause, a statement would need something from each list
-		add(", functions: " + flowList(named.Functions))
+		add(", functions: " + yamltext.Strings(named.Functions))
 	}
 	if cl.Not { // a permission must pass both
 		return strings.Join(clauses, "\nand\n")

@@ -38,10 +38,10 @@ func String(text string) string {
 }
 
 // Strings returns texts as a list in flow style.
-func Strings(texts []string) string {
+func Strings[S ~string](texts []S) string {
 	items := make([]string, len(texts))
 	for i, text := range texts {
-		items[i] = String(text)
+		items[i] = String(string(text))
 	}
 	return "[" + strings.Join(items, ", ") + "]"
 }
